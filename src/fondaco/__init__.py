@@ -1,0 +1,3 @@
+"""Fondaco: send events, query them at once."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""The REST interface. Routes translate; the rules live in the services."""

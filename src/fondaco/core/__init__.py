@@ -1,0 +1,1 @@
+"""The ground: settings, errors, the control store, jobs and the audit log."""

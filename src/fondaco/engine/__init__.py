@@ -1,0 +1,1 @@
+"""Users' SQL, checked against an allow-list and run in confined worker processes."""

@@ -1,0 +1,1 @@
+"""The one door: what a given reader gets of a given table."""

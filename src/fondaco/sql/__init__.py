@@ -1,0 +1,1 @@
+"""Queries and the warehouses that run them."""

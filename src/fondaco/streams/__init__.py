@@ -1,0 +1,1 @@
+"""Events on their way in: parsing, the inbox, the flusher and the quarantine."""

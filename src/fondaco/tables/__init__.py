@@ -1,0 +1,1 @@
+"""Table names, Delta storage and its upkeep."""
