@@ -52,9 +52,13 @@ class Relation(Struct, frozen=True):
 
     `columns` are read from the `parts`, which form the table `stored`. The query sees the result of
     `select`, which may also read each of `others` by its name.
+
+    A `secure` view keeps the query's expressions and the optimiser away from what `select` hides. That
+    makes top-N queries several times slower, so turn it off where the reader may see all of `stored`.
     """
 
     columns: tuple[Column, ...]
     parts: tuple[Part, ...]
     select: str = "SELECT * FROM stored"
     others: "dict[str, Relation]" = {}
+    secure: bool = True

@@ -1,0 +1,112 @@
+"""One query, from its text to the last byte of its result."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from fondaco.engine.errors import InvalidSql, QueryTimeout, ResultTooLarge, WorkerFailed
+from fondaco.engine.models import Format, Limits, Parameters, Relation, TableUse
+from fondaco.engine.process import WorkerProcess
+from fondaco.engine.protocol import Analyze, Analyzed, Failed, Reply, Request, Run
+
+_HELD_BACK_BYTES = 1 << 20
+
+
+class Session:
+    """Call `analyze`, then `run`. When the time limit passes, the worker is killed wherever it is."""
+
+    def __init__(self, worker: WorkerProcess, limits: Limits, scratch: Path) -> None:
+        self._worker = worker
+        self._limits = limits
+        self._scratch = scratch
+        self.used_scratch = False
+        self._ended = False
+        self._timed_out = False
+        self._deadline = asyncio.get_running_loop().call_later(limits.timeout_seconds, self._time_out)
+
+    @property
+    def scratch(self) -> Path:
+        """An empty folder for this query's own files, removed when the session ends."""
+        if not self.used_scratch:
+            assert not self._ended, "the session has ended"
+            self._scratch.mkdir(mode=0o700)
+            self.used_scratch = True
+        return self._scratch
+
+    async def analyze(self, sql: str, parameters: Parameters | None = None) -> list[TableUse]:
+        """Parse and guard the query, and list the distinct tables that it names."""
+        try:
+            (reply,) = [item async for item in self._exchange(Analyze(sql, parameters or [], self._limits))]
+        except UnicodeEncodeError:
+            raise InvalidSql("The query or one of its parameters is not valid Unicode.") from None
+        assert isinstance(reply, Analyzed)
+        return reply.uses
+
+    async def run(self, relations: list[Relation], format: Format) -> AsyncIterator[bytes]:
+        """Run the analysed query over one relation for each table it names, and yield the result.
+
+        Nothing is yielded before the first megabyte or the end, so most errors come before any output.
+        """
+        chunks = (item async for item in self._exchange(Run(relations, format)) if isinstance(item, bytes))
+        if format == "json":
+            yield await self._json_document(chunks)
+            return
+        held: list[bytes] = []
+        total_bytes = 0
+        async for chunk in chunks:
+            held.append(chunk)
+            total_bytes += len(chunk)
+            if total_bytes >= _HELD_BACK_BYTES:
+                yield b"".join(held)
+                held.clear()
+        if held:
+            yield b"".join(held)
+
+    def end(self) -> None:
+        self._ended = True
+        self._deadline.cancel()
+
+    async def _json_document(self, chunks: AsyncIterator[bytes]) -> bytes:
+        """Join the worker's lines, the columns and then one for each row, unless they pass a limit."""
+        limits = self._limits
+        held = [b'{"columns":']
+        total_bytes = lines = 0
+        async for chunk in chunks:
+            in_columns = lines == 0
+            total_bytes += len(chunk)
+            lines += chunk.count(b"\n")
+            if lines - 1 > limits.max_json_rows:
+                raise self._too_large(f"{limits.max_json_rows:,} rows")
+            if total_bytes > limits.max_json_mb << 20:
+                raise self._too_large(f"{limits.max_json_mb:,} MB")
+            if in_columns:
+                chunk = chunk.replace(b"\n", b',"rows":[', 1)
+            held.append(chunk.replace(b"\n", b","))
+        held[-1] = held[-1].removesuffix(b",")
+        return b"".join([*held, b"]}"])
+
+    def _too_large(self, limit: str) -> ResultTooLarge:
+        self._worker.kill()
+        return ResultTooLarge(
+            f"The result is over the limit of {limit} for JSON. "
+            "Add a LIMIT, or ask for the format arrow, csv or parquet."
+        )
+
+    async def _exchange(self, request: Request) -> AsyncIterator[bytes | Reply]:
+        assert not self._ended, "the session has ended"
+        try:
+            async for item in self._worker.exchange(request):
+                if isinstance(item, Failed):
+                    raise item.error()
+                yield item
+        except WorkerFailed:
+            if not self._timed_out:
+                raise
+            raise QueryTimeout(
+                f"The query was stopped at its time limit of {self._limits.timeout_seconds:g} seconds. "
+                "Narrow it, or use a warehouse with a longer limit."
+            ) from None
+
+    def _time_out(self) -> None:
+        self._timed_out = True
+        self._worker.kill()

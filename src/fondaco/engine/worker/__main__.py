@@ -1,0 +1,27 @@
+"""A worker's entry point: `python -m fondaco.engine.worker FOLDER CONTROL_FD RESULTS_FD`."""
+
+import socket
+import sys
+from pathlib import Path
+
+from fondaco.engine.worker import sandbox
+
+
+def main() -> None:
+    folder, control_fd, results_fd = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
+    sandbox.enter(folder)
+    sandbox.exit_with_server(control_fd)
+
+    # DuckDB and pyarrow load these whenever they are installed, which costs 50 MB and most of a second.
+    sys.modules.update(dict.fromkeys(("pandas", "polars")))  # type: ignore[arg-type]
+    # Parse trees are decoded recursively, and DuckDB lets them get a thousand expressions deep.
+    sys.setrecursionlimit(10_000)
+
+    # Imported late: only the threads that start after it is entered are inside the sandbox.
+    from fondaco.engine.worker.service import Service
+
+    Service(folder, results_fd).serve(socket.socket(fileno=control_fd))
+
+
+if __name__ == "__main__":
+    main()

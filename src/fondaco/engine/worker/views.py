@@ -1,0 +1,77 @@
+"""Makes the views that a query's tables stand for."""
+
+import itertools
+from collections.abc import Iterator
+
+from fondaco.engine.models import Column, Part, Relation
+from fondaco.engine.worker.database import Connection, Database
+from fondaco.engine.worker.quoting import INTERNAL_PREFIX, identifier, literal, qualified
+
+# SQL has no table without columns, but `count(*)` needs none.
+_NO_COLUMNS = (Column("_", "BOOLEAN", stored_as=f"{INTERNAL_PREFIX}absent"),)
+
+
+class Views:
+    def __init__(self, database: Database, connection: Connection) -> None:
+        self._database = database
+        self._connection = connection
+        self._arrow_numbers = itertools.count()
+
+    def create(self, name: tuple[str, ...], relation: Relation, *, secure: bool) -> None:
+        statements = [f"CREATE SCHEMA {qualified(name[:length])}" for length in range(1, len(name))]
+        kind = "SECURE VIEW" if secure else "VIEW"
+        statements.append(f"CREATE {kind} {qualified(name)} AS {self._select(relation)}")
+        self._connection.execute(";".join(statements)).fetchall()
+
+    def _select(self, relation: Relation) -> str:
+        sources = {"stored": self._stored(relation)}
+        sources |= {name: self._select(other) for name, other in relation.others.items()}
+        ctes = ", ".join(f"{identifier(name)} AS NOT MATERIALIZED ({sql}\n)" for name, sql in sources.items())
+        return f"WITH {ctes} SELECT * FROM ({relation.select}\n)"
+
+    def _stored(self, relation: Relation) -> str:
+        columns = relation.columns or _NO_COLUMNS
+        selects = [
+            f"SELECT * FROM {source}" + (f" WHERE ({part.where}\n)" if part.where else "")
+            for part in relation.parts
+            for source in self._sources(part, columns)
+        ]
+        if selects:
+            return " UNION ALL ".join(selects)
+        return f"SELECT {', '.join(_typed('NULL', column) for column in columns)} WHERE false"
+
+    def _sources(self, part: Part, columns: tuple[Column, ...]) -> Iterator[str]:
+        if part.format == "arrow":
+            yield from (self._arrow_source(file, columns) for file in part.files)
+        elif part.files:
+            yield self._parquet_source(part.files, columns)
+
+    def _parquet_source(self, files: tuple[str, ...], columns: tuple[Column, ...]) -> str:
+        # Given the schema, DuckDB opens a file only to scan it; `union_by_name` reads every footer first.
+        paths = ", ".join(literal(self._database.admit(file)) for file in files)
+        schema = ", ".join(
+            f"{literal(column.stored_as or column.name)}: "
+            f"{{name: {literal(column.name)}, type: {literal(column.type)}, default_value: NULL}}"
+            for column in columns
+        )
+        return f"read_parquet([{paths}], schema = MAP {{{schema}}}, hive_partitioning = false)"
+
+    def _arrow_source(self, file: str, columns: tuple[Column, ...]) -> str:
+        # Imported on demand, to keep the spare worker small.
+        import pyarrow as pa
+
+        table = pa.ipc.open_file(pa.memory_map(file)).read_all()
+        positions = {name: position for position, name in enumerate(table.schema.names)}
+        wanted = [positions.get(column.stored_as or column.name) for column in columns]
+        present = sorted({position for position in wanted if position is not None}) or [0]
+        name = f"{INTERNAL_PREFIX}arrow_{next(self._arrow_numbers)}"
+        self._connection.register(name, table.select(present).rename_columns([f"c{i}" for i in present]))
+        values = ", ".join(
+            _typed("NULL" if position is None else f"c{position}", column)
+            for position, column in zip(wanted, columns, strict=True)
+        )
+        return f"(SELECT {values} FROM {name})"
+
+
+def _typed(expression: str, column: Column) -> str:
+    return f"CAST({expression} AS {column.type}) AS {identifier(column.name)}"
