@@ -3,8 +3,6 @@
 import re
 import sys
 
-import duckdb
-
 from fondaco.core.errors import FondacoError
 from fondaco.engine.errors import InvalidSql, QueryOutOfMemory, WorkerFailed
 from fondaco.engine.models import Limits
@@ -32,8 +30,7 @@ def for_user(error: Exception, limits: Limits, private_folder: str, *, in_own_te
         )
     if isinstance(error, RecursionError):
         return InvalidSql("The query or its result is nested too deeply.")
-    from_duckdb = kind is not None or isinstance(error, duckdb.Error)
-    if not from_duckdb or kind in _OUR_FAULTS:
+    if kind is None or kind in _OUR_FAULTS:
         return our_fault(error)
     quotes_user = in_own_text and kind == "Parser" and INTERNAL_PREFIX not in message
     if not quotes_user:

@@ -63,8 +63,7 @@ def _serialize(connection: Connection, sql: str) -> str:
 
 def _are_all_in_tree(stand_ins: list[Edit], serialized: str) -> bool:
     """Whether the stand-ins were read as values of a pivot, and not, say, as part of a string."""
-    inserted = sum(pivots.STAND_IN in edit.replacement for edit in stand_ins)
-    return serialized.count(f'"column_names":["{pivots.STAND_IN}"]') >= inserted
+    return serialized.count(f'"value":"{pivots.STAND_IN}"') >= len(stand_ins) // 2
 
 
 def _require_one(statement_count: int) -> None:

@@ -17,7 +17,7 @@ _JOINS_WITHOUT_CONDITION = {"cross", "natural", "positional"}
 
 
 def stand_ins(tokens: list[Token]) -> list[Edit]:
-    """Insertions for the text. Each one, or each pair around a subquery, puts STAND_IN in once."""
+    """Insertions for the text. They come in pairs, around a column or a subquery, with one STAND_IN."""
     edits = []
     for index, token in enumerate(tokens):
         if token.text not in ("pivot", "pivot_wider"):
@@ -25,8 +25,8 @@ def stand_ins(tokens: list[Token]) -> list[Edit]:
         for column in _pivot_columns(tokens, index):
             keyword = next((i for i in column if tokens[i].text == "in"), None)
             if keyword is None:
-                end = tokens[column[-1]].end
-                edits.append(Edit(end, end, f" IN ({STAND_IN}) "))
+                start, end = tokens[column[0]].start, tokens[column[-1]].end
+                edits += [Edit(start, start, "("), Edit(end, end, f") IN ({STAND_IN}) ")]
             elif _opens_query(tokens, keyword + 1):
                 start, end = tokens[keyword + 1].start, tokens[closing_bracket(tokens, keyword + 1)].end
                 edits += [Edit(start, start, f"({STAND_IN}, "), Edit(end, end, ")")]
