@@ -193,7 +193,7 @@ SELECT 1.50, 1e3, 0.1 + 0.2, 170141183460469231731687303715884105727, -922337203
 -- case: special syntax
 SELECT trim(BOTH 'x' FROM 'xax'), position('b' IN 'ab'), overlay('abc' PLACING 'x' FROM 2), 'a' SIMILAR TO 'a',
     'a%' LIKE 'a!%' ESCAPE '!', 'A' ILIKE 'a', 'a' GLOB '*', 1 IS DISTINCT FROM NULL, 2 > ALL (SELECT 1),
-    coalesce(NULL, 1), nullif(1, 2), ifnull(1, 2), try(ln(0)), [1, 2, 3][2:], ARRAY(SELECT 1), MAP {1: 2}[1], 2 ^ 3,
+    coalesce(NULL, 1), nullif(1, 2), ifnull(1, 2), try('x'::INT), [1, 2, 3][2:], ARRAY(SELECT 1), MAP {1: 2}[1], 2 ^ 3,
     CASE 1 WHEN 1 THEN 'x' END, (TIMESTAMP '2020-01-01' AT TIME ZONE 'Asia/Tokyo')::VARCHAR, 1 IN [1], 3!,
     current_date > DATE '2020-01-01', current_timestamp IS NOT NULL, INTERVAL (2) WEEK::VARCHAR
 

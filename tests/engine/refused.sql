@@ -144,6 +144,9 @@ SELECT list_aggregate([1], 'st' || 'ats')
 -- case: call by name in a method
 SELECT id.list_aggregate('stats', 'sum') FROM t
 
+-- case: internal state of an aggregate
+SELECT sum(id) EXPORT_STATE FROM t
+
 -- case: pointer
 FROM arrow_scan(1, 2, 3)
 

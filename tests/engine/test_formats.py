@@ -79,6 +79,15 @@ def test_json_over_a_limit_is_refused_and_never_cut(engine):
     assert engine.run("FROM range(101)", format="csv", limits=limits).count(b"\n") == 102
 
 
+@pytest.mark.slow
+def test_row_group_larger_than_memory_streams(engine, tmp_path):
+    engine.tables["long"] = parquet_relation(tmp_path / "long.parquet", "FROM range(250000)")
+    sql, limits = "SELECT repeat('x', 1000 + range % 2) AS x FROM long", replace(LIMITS, memory_mb=100)
+    assert engine.run(sql, format="csv", limits=limits).count(b"\n") == 250_001
+    with pytest.raises(ResultTooLarge):
+        engine.run(sql, limits=limits)
+
+
 def test_csv_follows_rfc_4180_and_tells_null_from_empty(engine):
     sql = """SELECT NULL AS a, '' AS a, E'x,"y"\\nz' AS "b,""c", [1, 2] AS l"""
     assert engine.run(sql, format="csv") == b'a,a,"b,""c",l\r\n,"","x,""y""\nz","[1, 2]"\r\n'

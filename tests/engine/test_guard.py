@@ -188,7 +188,8 @@ def test_worker_cannot_overwrite_a_file_that_it_may_read(tmp_path):
         from fondaco.engine.worker.database import Database
         database = Database(folder, os.pipe()[1])
         with database.connection() as connection:
-            connection.execute(f"COPY (SELECT 1) TO '{database.admit(table)}' (USE_TMP_FILE false)").fetchall()
+            link = database.admit(table)
+            connection.execute(f"COPY (SELECT 1) TO '{link}' (USE_TMP_FILE false)").fetchall()
     """
     attempt = subprocess.run([sys.executable, "-c", script, tmp_path, table], capture_output=True, text=True)
     assert "Permission denied" in attempt.stderr

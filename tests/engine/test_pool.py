@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -141,7 +140,8 @@ def test_memory_bomb_is_stopped(engine, sql):
 
 @pytest.mark.slow
 def test_large_sort_spills_up_to_its_limit(engine):
-    sql = "SELECT max(n) FROM (SELECT row_number() OVER (ORDER BY hash(range)) + range * 0 AS n FROM range(8000000))"
+    sql = """SELECT max(n) FROM (
+        SELECT row_number() OVER (ORDER BY hash(range)) + range * 0 AS n FROM range(8000000))"""
     assert engine.rows(sql, limits=replace(LIMITS, memory_mb=100, spill_mb=1000)) == [[8_000_000]]
     with pytest.raises(QueryOutOfMemory):
         engine.rows(sql, limits=replace(LIMITS, memory_mb=100, spill_mb=1))
@@ -152,6 +152,11 @@ def test_deep_nesting_is_refused_and_long_expressions_are_not(engine):
     for opening, closing in [("abs(", ")"), ("(SELECT ", ")"), ("[", "]"), ("1 + ", "")]:
         with pytest.raises(InvalidSql):
             engine.rows("SELECT " + opening * 5_000 + "1" + closing * 5_000)
+    parameter = []
+    for _ in range(20_000):
+        parameter = [parameter]
+    with pytest.raises(InvalidSql, match="nested"):
+        engine.rows("SELECT ?", [parameter])
 
 
 def test_death_of_a_worker_fails_only_its_query(engine):
@@ -200,7 +205,8 @@ def test_idle_workers_are_bounded_and_expire_down_to_the_spare(tmp_path):
 
 def test_running_query_survives_the_removal_of_its_files(engine, tmp_path):
     files = [tmp_path / f"{number}.parquet" for number in range(8)]
-    columns = [parquet_relation(file, "FROM range(200000)") for file in files][0].columns
+    for file in files:
+        columns = parquet_relation(file, "FROM range(200000)").columns
 
     async def read():
         async with engine.pool.session("warehouse", LIMITS) as session:

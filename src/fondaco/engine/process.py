@@ -28,9 +28,8 @@ def _environment(folder: Path) -> dict[str, str]:
         "PYTHONUTF8": "1",
         "HOME": str(folder),
         "TZ": "UTC",
-        # By default these libraries reserve gigabytes of address space, which the rlimit counts.
+        # By default these allocators reserve gigabytes of address space, which the rlimit counts.
         "ARROW_DEFAULT_MEMORY_POOL": "system",
-        "OPENBLAS_NUM_THREADS": "1",
         "MALLOC_ARENA_MAX": "2",
     }
 

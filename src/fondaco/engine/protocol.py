@@ -1,7 +1,7 @@
 """The messages between the server and a worker: one line of JSON each, over a socket.
 
-Results travel apart, over a pipe that DuckDB writes to directly. A reply follows the last byte of its
-result, so the server has the whole result once it has seen the reply and emptied the pipe.
+Results travel apart, as plain bytes over a pipe. A reply follows the last byte of its result,
+so the server has the whole result once it has seen the reply and emptied the pipe.
 """
 
 from msgspec import Struct

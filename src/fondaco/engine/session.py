@@ -39,6 +39,8 @@ class Session:
             (reply,) = [item async for item in self._exchange(Analyze(sql, parameters or [], self._limits))]
         except UnicodeEncodeError:
             raise InvalidSql("The query or one of its parameters is not valid Unicode.") from None
+        except RecursionError:
+            raise InvalidSql("A parameter is nested too deeply.") from None
         assert isinstance(reply, Analyzed)
         return reply.uses
 
@@ -47,10 +49,10 @@ class Session:
 
         Nothing is yielded before the first megabyte or the end, so most errors come before any output.
         """
-        chunks = (item async for item in self._exchange(Run(relations, format)) if isinstance(item, bytes))
+        items = self._exchange(Run(relations, format))
+        chunks: AsyncIterator[bytes] = (item async for item in items if isinstance(item, bytes))
         if format == "json":
-            yield await self._json_document(chunks)
-            return
+            chunks = self._json_document(chunks)
         held: list[bytes] = []
         total_bytes = 0
         async for chunk in chunks:
@@ -66,8 +68,8 @@ class Session:
         self._ended = True
         self._deadline.cancel()
 
-    async def _json_document(self, chunks: AsyncIterator[bytes]) -> bytes:
-        """Join the worker's lines, the columns and then one for each row, unless they pass a limit."""
+    async def _json_document(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        """Join the worker's lines (the columns, then one for each row) once all are within the limits."""
         limits = self._limits
         held = [b'{"columns":']
         total_bytes = lines = 0
@@ -82,8 +84,9 @@ class Session:
             if in_columns:
                 chunk = chunk.replace(b"\n", b',"rows":[', 1)
             held.append(chunk.replace(b"\n", b","))
-        held[-1] = held[-1].removesuffix(b",")
-        return b"".join([*held, b"]}"])
+        held[-1] = held[-1].removesuffix(b",") + b"]}"
+        for piece in held:
+            yield piece
 
     def _too_large(self, limit: str) -> ResultTooLarge:
         self._worker.kill()

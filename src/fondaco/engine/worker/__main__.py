@@ -12,8 +12,8 @@ def main() -> None:
     sandbox.enter(folder)
     sandbox.exit_with_server(control_fd)
 
-    # DuckDB and pyarrow load these whenever they are installed, which costs 50 MB and most of a second.
-    sys.modules.update(dict.fromkeys(("pandas", "polars")))  # type: ignore[arg-type]
+    # DuckDB and pyarrow load these whenever they are installed, which costs 70 MB and most of a second.
+    sys.modules.update(dict.fromkeys(("numpy", "pandas", "polars")))  # type: ignore[arg-type]
     # Parse trees are decoded recursively, and DuckDB lets them get a thousand expressions deep.
     sys.setrecursionlimit(10_000)
 

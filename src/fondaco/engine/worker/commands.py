@@ -14,7 +14,8 @@ def unwrap(sql: str) -> tuple[str, bool]:
     """The query that `sql` comes down to, fit to go in brackets, and whether only its plan is wanted."""
     tokens = tokenize(sql)
     while tokens and tokens[-1].text == ";":
-        sql = apply_edits(sql, [], end=tokens.pop().start)
+        tokens.pop()
+        sql = apply_edits(sql, [], end=tokens[-1].end if tokens else 0)
     while tokens and tokens[0].text == ";":
         sql = apply_edits(sql, [], start=tokens[0].end)
         tokens = tokenize(sql)

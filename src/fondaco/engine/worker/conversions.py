@@ -1,5 +1,6 @@
 """SQL expressions that bring a value into the form that an output format needs."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,9 @@ from fondaco.engine.worker.quoting import identifier, literal
 # Takes an expression and its type, which has no members; returns the expression to write.
 Rule = Callable[[str, DuckDBPyType], str]
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NEEDS_QUOTES = r'^$|[",\r\n]'
+_NESTED = {"list", "array", "map", "struct", "tuple", "union"}
 
 # DuckDB would export these rounded, without their offset, or as bytes that only it can read.
 _EXPORTED_AS_TEXT = {"uhugeint", "bignum", "bit", "time with time zone", "geometry", "type"}
@@ -35,7 +38,8 @@ def for_json(value: str, type_: DuckDBPyType) -> str:
         case "geometry" | "type":
             return f"{value}::VARCHAR"
         case kind if kind.startswith("timestamp"):
-            return f"replace(replace({value}::VARCHAR, ' ', 'T'), '+00', 'Z')"
+            iso = f"replace(replace({value}::VARCHAR, ' ', 'T'), '+00', 'Z')"
+            return f"replace({iso}, 'T(BC)T', ' (BC) ')"
     return value
 
 
@@ -53,18 +57,27 @@ def for_parquet(value: str, type_: DuckDBPyType) -> str:
     return f"{value}::VARCHAR" if type_.id == "interval" else for_arrow(value, type_)
 
 
-def for_csv(value: str, type_: DuckDBPyType) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    if type_.id not in _MAY_HOLD_ANY_TEXT:
-        return value
+def csv_cell(value: str, type_: DuckDBPyType) -> str:
+    """NULL is nothing, empty text is `""`, and text that would run as a formula gets an apostrophe."""
     text = f"{value}::VARCHAR"
-    starts = ", ".join(str(ord(character)) for character in FORMULA_STARTS)
-    return f"CASE WHEN unicode({text}) IN ({starts}) THEN '''' || {text} ELSE {text} END"
+    if type_.id in _MAY_HOLD_ANY_TEXT:
+        starts = ", ".join(str(ord(character)) for character in _FORMULA_STARTS)
+        text = f"CASE WHEN unicode({text}) IN ({starts}) THEN '''' || {text} ELSE {text} END"
+    elif type_.id not in _NESTED | {"geometry", "type"}:
+        return text
+    quoted = f"""'"' || replace({text}, '"', '""') || '"'"""
+    return f"CASE WHEN regexp_matches({text}, '{_NEEDS_QUOTES}') THEN {quoted} ELSE {text} END"
+
+
+def csv_heading(name: str) -> str:
+    if name.startswith(_FORMULA_STARTS):
+        name = "'" + name
+    return identifier(name) if re.search(_NEEDS_QUOTES, name) else name
 
 
 def throughout(rule: Rule, value: str, type_: DuckDBPyType, depth: int = 0) -> str:
     """Apply the rule to a value, or to every member of a nested one."""
-    if type_.id not in ("list", "array", "map", "struct", "tuple", "union"):
+    if type_.id not in _NESTED:
         return rule(value, type_)
     members: list[tuple[str, Any]] = type_.children
     item = f"item{depth}"

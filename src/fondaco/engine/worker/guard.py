@@ -110,6 +110,8 @@ def _check_expression(node: Node) -> None:
         similar = difflib.get_close_matches(name, _CALLABLE, n=1, cutoff=0.8)
         hint = f" Did you mean {similar[0]}()?" if similar else ""
         raise SqlNotAllowed(f"The function {name}() is unknown or not allowed.{hint}")
+    if node.get("export_state"):
+        raise SqlNotAllowed("EXPORT_STATE is not allowed.")
     if name in _CALLS_BY_NAME:
         _check_named_aggregate(name, node)
 

@@ -13,7 +13,9 @@ from fondaco.engine.worker.analysis import Query, without_view_schemas
 from fondaco.engine.worker.database import Connection
 from fondaco.engine.worker.quoting import INTERNAL_PREFIX, identifier, literal
 
+_LINE_BATCH_ROWS = 2_048
 _ARROW_BATCH_ROWS = 16_384
+_ROW_GROUP_ROWS = 32_768
 _ROW_ESTIMATE = re.compile(r"~[\d,]+ rows?")
 
 
@@ -67,43 +69,38 @@ class Output:
     def _json(self, result: _Result) -> None:
         """A line for the columns and one for each row. The server counts and joins them."""
         columns = zip(result.names, result.types, strict=True)
-        self._send(msgspec.json.encode([{"name": n, "type": str(t)} for n, t in columns]) + b"\n")
-        row = f"json_array({', '.join(result.values(conversions.for_json))})"
-        self._copy(f"SELECT {row} {result.source}", result, "FORMAT csv, HEADER false, QUOTE '', ESCAPE ''")
+        self._pipe.write(msgspec.json.encode([{"name": n, "type": str(t)} for n, t in columns]) + b"\n")
+        self._write_lines(f"json_array({', '.join(result.values(conversions.for_json))}), '\n'", result)
 
     def _csv(self, result: _Result) -> None:
-        # DuckDB's own header would rename repeated names and leave formulas live.
-        self._send(",".join(map(_csv_heading, result.names)).encode() + b"\r\n")
-        values = ", ".join(conversions.for_csv(f"c{i}", type_) for i, type_ in enumerate(result.types))
-        self._copy(f"SELECT {values} {result.source}", result, r"FORMAT csv, HEADER false, NEW_LINE '\r\n'")
+        self._pipe.write(",".join(map(conversions.csv_heading, result.names)).encode() + b"\r\n")
+        cells = ", ',', ".join(conversions.csv_cell(f"c{i}", type_) for i, type_ in enumerate(result.types))
+        self._write_lines(f"{cells}, '\r\n'", result)
 
     def _parquet(self, result: _Result) -> None:
-        self._copy(result.select(conversions.for_parquet), result, "FORMAT parquet, COMPRESSION zstd")
+        options = f"FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {_ROW_GROUP_ROWS}, USE_TMP_FILE false"
+        copy = f"COPY ({result.select(conversions.for_parquet)}) TO {literal(self._pipe_path)} ({options})"
+        self._connection.execute(copy, result.parameters).fetchall()
 
     def _arrow(self, result: _Result) -> None:
         # Imported on demand, to keep the spare worker small.
         import pyarrow as pa
 
-        converted = self._connection.sql(
-            result.select(conversions.for_arrow), params=result.parameters or None
-        )
-        batches = converted.to_arrow_reader(_ARROW_BATCH_ROWS)
+        batches = self._stream(result.select(conversions.for_arrow), result, _ARROW_BATCH_ROWS)
         # No `with`: after a failure the stream must not get its end marker and look whole.
         writer = pa.ipc.new_stream(self._pipe, batches.schema)
         for batch in batches:
             writer.write_batch(batch)
         writer.close()
 
-    def _copy(self, select: str, result: _Result, options: str) -> None:
-        statement = f"COPY ({select}) TO {literal(self._pipe_path)} ({options}, USE_TMP_FILE false)"
-        self._connection.execute(statement, result.parameters).fetchall()
+    def _write_lines(self, pieces: str, result: _Result) -> None:
+        # Not COPY, which holds the text of whole row groups in memory. In an Arrow column of strings
+        # the lines lie end to end already.
+        for batch in self._stream(f"SELECT concat({pieces}) {result.source}", result, _LINE_BATCH_ROWS):
+            lines = batch.column(0)
+            _, offsets, text = lines.buffers()
+            bounds = memoryview(offsets).cast("B").cast("i")
+            self._pipe.write(text[bounds[lines.offset] : bounds[lines.offset + len(lines)]])
 
-    def _send(self, data: bytes) -> None:
-        self._pipe.write(data)
-        self._pipe.flush()
-
-
-def _csv_heading(name: str) -> str:
-    if name.startswith(conversions.FORMULA_STARTS):
-        name = "'" + name
-    return identifier(name) if re.search('[",\r\n]', name) else name
+    def _stream(self, select: str, result: _Result, batch_rows: int) -> Any:
+        return self._connection.sql(select, params=result.parameters or None).to_arrow_reader(batch_rows)

@@ -9,6 +9,7 @@ from fondaco.engine.worker.quoting import INTERNAL_PREFIX, identifier, literal, 
 
 # SQL has no table without columns, but `count(*)` needs none.
 _NO_COLUMNS = (Column("_", "BOOLEAN", stored_as=f"{INTERNAL_PREFIX}absent"),)
+_CONSTANT = f"{INTERNAL_PREFIX}constant"
 
 
 class Views:
@@ -31,14 +32,18 @@ class Views:
 
     def _stored(self, relation: Relation) -> str:
         columns = relation.columns or _NO_COLUMNS
-        selects = [
-            f"SELECT * FROM {source}" + (f" WHERE ({part.where}\n)" if part.where else "")
+        sources = [
+            source + (f" WHERE ({part.where}\n)" if part.where else "")
             for part in relation.parts
             for source in self._sources(part, columns)
         ]
-        if selects:
-            return " UNION ALL ".join(selects)
-        return f"SELECT {', '.join(_typed('NULL', column) for column in columns)} WHERE false"
+        if not sources:
+            return f"SELECT {', '.join(_typed('NULL', column) for column in columns)} WHERE false"
+        if len(sources) == 1:
+            return f"SELECT * FROM {sources[0]}"
+        # DuckDB reads the first column of a union even for `count(*)`, so that one is a constant.
+        union = " UNION ALL ".join(f"SELECT true AS {_CONSTANT}, * FROM {source}" for source in sources)
+        return f"SELECT * EXCLUDE ({_CONSTANT}) FROM ({union})"
 
     def _sources(self, part: Part, columns: tuple[Column, ...]) -> Iterator[str]:
         if part.format == "arrow":
