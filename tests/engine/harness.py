@@ -16,9 +16,7 @@ from fondaco.engine.pool import WorkerPool
 
 T = TypeVar("T")
 
-LIMITS = Limits(
-    memory_mb=256, threads=2, timeout_seconds=60, spill_mb=256, max_json_rows=500_000, max_json_mb=32
-)
+LIMITS = Limits(memory_mb=256, threads=2, timeout_seconds=60, spill_mb=256, max_json_rows=500_000, max_json_mb=32)
 
 
 class Engine:

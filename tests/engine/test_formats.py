@@ -18,9 +18,7 @@ from tests.engine.harness import LIMITS, Engine, parquet_relation, running_engin
 def engine(tmp_path_factory) -> Iterator[Engine]:
     folder = tmp_path_factory.mktemp("formats")
     with running_engine(folder) as engine:
-        engine.tables["many"] = parquet_relation(
-            folder / "many.parquet", "SELECT range AS n FROM range(400000)"
-        )
+        engine.tables["many"] = parquet_relation(folder / "many.parquet", "SELECT range AS n FROM range(400000)")
         yield engine
 
 
@@ -95,9 +93,7 @@ def test_csv_follows_rfc_4180_and_tells_null_from_empty(engine):
 
 @pytest.mark.parametrize("start", ["=", "+", "-", "@", "\t", "\r"], ids=ascii)
 def test_csv_neutralises_formulas_but_not_numbers(engine, start):
-    sql = (
-        f"""SELECT $1 AS "{start}h", '{start}e'::ENUM('{start}e') AS e, 'a' || $1 AS t, -1 AS i, -0.5 AS d"""
-    )
+    sql = f"""SELECT $1 AS "{start}h", '{start}e'::ENUM('{start}e') AS e, 'a' || $1 AS t, -1 AS i, -0.5 AS d"""
     text = engine.run(sql, [f"{start}1"], format="csv").decode()
     assert list(csv.reader(io.StringIO(text, newline=""))) == [
         [f"'{start}h", "e", "t", "i", "d"],

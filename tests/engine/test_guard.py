@@ -159,9 +159,7 @@ def test_locked_database_refuses_without_the_guard(database, canary, sql):
 def test_nothing_carries_over_to_the_next_query(database, canary):
     with database.connection() as connection:
         link = database.admit(str(canary / "secret.parquet"))
-        connection.execute(
-            f"CREATE TABLE kept AS FROM '{link}'; CREATE TEMP VIEW seen AS FROM kept"
-        ).fetchall()
+        connection.execute(f"CREATE TABLE kept AS FROM '{link}'; CREATE TEMP VIEW seen AS FROM kept").fetchall()
     for name in ("kept", "seen", f"'{link}'"):
         with database.connection() as connection, pytest.raises(duckdb.Error):
             connection.execute(f"FROM {name}").fetchall()
@@ -174,9 +172,7 @@ def test_trusted_sql_is_inside_the_wall_too_and_its_errors_stay_private(engine, 
     assert "secret" not in str(raised.value)
 
 
-@pytest.mark.skipif(
-    sys.platform != "linux" or ctypes.CDLL(None).syscall(444, None, 0, 1) < 3, reason="needs Landlock"
-)
+@pytest.mark.skipif(sys.platform != "linux" or ctypes.CDLL(None).syscall(444, None, 0, 1) < 3, reason="needs Landlock")
 def test_worker_cannot_overwrite_a_file_that_it_may_read(tmp_path):
     table = tmp_path / "table.parquet"
     table.write_text("rows")

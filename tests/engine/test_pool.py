@@ -252,9 +252,7 @@ def test_server_never_loads_duckdb_and_takes_its_workers_with_it(tmp_path):
 
         asyncio.run(main())
     """
-    with subprocess.Popen(
-        [sys.executable, "-c", script, tmp_path / "scratch"], stdout=subprocess.PIPE
-    ) as server:
+    with subprocess.Popen([sys.executable, "-c", script, tmp_path / "scratch"], stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout.readline() == b"False\n"
             busy_and_spare = workers(psutil.Process(server.pid))

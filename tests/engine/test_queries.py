@@ -57,9 +57,7 @@ def test_answer_is_that_of_plain_duckdb(engine, plain, sql):
 @pytest.mark.parametrize("tenant", ["main", "system", "memory", "temp"])
 def test_tenant_may_be_named_like_a_duckdb_catalog(engine, tenant):
     table = f"{tenant}.main.region"
-    assert engine.rows(f"SELECT max({table}.r_name), min(main.region.r_name) FROM {table}") == [
-        ["ASIA", "AFRICA"]
-    ]
+    assert engine.rows(f"SELECT max({table}.r_name), min(main.region.r_name) FROM {table}") == [["ASIA", "AFRICA"]]
 
 
 def test_no_break_spaces_are_spaces_outside_strings(engine):
@@ -68,9 +66,7 @@ def test_no_break_spaces_are_spaces_outside_strings(engine):
 
 
 def test_uses_are_the_distinct_tables_as_written_without_ctes(engine):
-    uses = engine.analyze(
-        'WITH c AS (FROM Sales."a.b") FROM c, x.y.z, sales."A.B", c.c, x.y.z AT (VERSION => 0)'
-    )
+    uses = engine.analyze('WITH c AS (FROM Sales."a.b") FROM c, x.y.z, sales."A.B", c.c, x.y.z AT (VERSION => 0)')
     assert [use.reference for use in uses] == [
         TableReference(("Sales", "a.b")),
         TableReference(("x", "y", "z")),
@@ -113,9 +109,7 @@ def test_parameters_by_position_and_by_name(engine):
     assert engine.rows("SELECT count(*) FROM orders WHERE o_orderdate < ?", ["1994-01-07"]) == [[2]]
 
 
-@pytest.mark.parametrize(
-    ("sql", "parameters"), [("SELECT ?, ?", [1]), ("SELECT 1", [1]), ("SELECT $a", {"b": 1})]
-)
+@pytest.mark.parametrize(("sql", "parameters"), [("SELECT ?, ?", [1]), ("SELECT 1", [1]), ("SELECT $a", {"b": 1})])
 def test_parameters_must_match(engine, sql, parameters):
     with pytest.raises(InvalidSql, match="parameter"):
         engine.analyze(sql, parameters)

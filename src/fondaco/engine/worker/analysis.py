@@ -106,9 +106,7 @@ def _numbered_parameters(tree: Tree, inspection: guard.Inspection, tokens: list[
     if not any(table.node["at_clause"] for table in inspection.tables):
         return []
     numbers = {
-        tree.offset_of(node): node["identifier"]
-        for node, _, _ in inspection.visits
-        if node.get("class") == "PARAMETER"
+        tree.offset_of(node): node["identifier"] for node, _, _ in inspection.visits if node.get("class") == "PARAMETER"
     }
     edits = []
     for token, following in zip(tokens, [*tokens[1:], tokens[-1]], strict=True):

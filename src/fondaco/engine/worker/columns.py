@@ -21,11 +21,7 @@ class ColumnUsage:
         """Whether the query may read columns of this table that are not among `names`."""
         node = table.node
         row_name = (node["alias"] or node["table_name"]).lower()
-        return (
-            bool(node["column_name_alias"])
-            or row_name in self._row_names
-            or id(table.query) in self._open_queries
-        )
+        return bool(node["column_name_alias"]) or row_name in self._row_names or id(table.query) in self._open_queries
 
     def _note(self, node: Node, query: Node) -> None:
         match node.get("class") or node["type"]:

@@ -5,8 +5,7 @@ from fondaco.engine.worker.quoting import literal
 from fondaco.engine.worker.tokens import Token, apply_edits, texts, tokenize
 
 _LIST_TABLES = (
-    "SELECT table_catalog, table_schema, table_name, table_type FROM information_schema.tables "
-    "WHERE {} ORDER BY ALL"
+    "SELECT table_catalog, table_schema, table_name, table_type FROM information_schema.tables WHERE {} ORDER BY ALL"
 )
 
 

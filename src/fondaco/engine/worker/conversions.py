@@ -25,9 +25,7 @@ def for_json(value: str, type_: DuckDBPyType) -> str:
         case "double" | "float":
             # By way of its text, the float 0.1 stays 0.1 and does not become 0.10000000149.
             number = value if type_.id == "double" else f"{value}::VARCHAR::DOUBLE"
-            word = (
-                f"CASE WHEN isnan({value}) THEN 'NaN' WHEN {value} > 0 THEN 'Infinity' ELSE '-Infinity' END"
-            )
+            word = f"CASE WHEN isnan({value}) THEN 'NaN' WHEN {value} > 0 THEN 'Infinity' ELSE '-Infinity' END"
             return f"CASE WHEN NOT isfinite({value}) THEN to_json({word}) ELSE to_json({number}) END"
         case "blob":
             return f"to_base64({value})"

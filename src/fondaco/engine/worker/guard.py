@@ -68,9 +68,7 @@ def _walk(root: Node) -> Iterator[Visit]:
             pending += [(item, query, ctes) for item in value if isinstance(item, dict | list)]
             continue
         kind = value.get("type")
-        fields: Node = {
-            key: field for key, field in value.items() if field and isinstance(field, dict | list)
-        }
+        fields: Node = {key: field for key, field in value.items() if field and isinstance(field, dict | list)}
         if "cte_map" in value:
             query = value
             # A CTE sees those before it, and neither itself nor those after it.

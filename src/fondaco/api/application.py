@@ -1,0 +1,35 @@
+"""Assembles the REST interface."""
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.types import Lifespan
+
+from fondaco import __version__
+from fondaco.api import problems
+from fondaco.api.gateway import Gateway
+from fondaco.api.routes import access, identity, operations, sql, streams
+from fondaco.api.services import Services
+from fondaco.core.errors import FondacoError
+from fondaco.core.settings import Settings
+
+
+def create_api(services: Services, settings: Settings, lifespan: Lifespan[FastAPI]) -> Gateway:
+    problem = {problems.MEDIA_TYPE: {"schema": problems.ProblemDocument.model_json_schema()}}
+    api = FastAPI(
+        title="Fondaco",
+        version=__version__,
+        lifespan=lifespan,
+        # The stock documentation pages load their scripts from other sites.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        responses={"default": {"description": "A problem document (RFC 9457).", "content": problem}},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    api.state.services = services
+    for kind in (FondacoError, RequestValidationError, HTTPException, Exception):
+        api.add_exception_handler(kind, problems.handle)
+    for module in (sql, streams, access, identity, operations):
+        api.include_router(module.router)
+    return Gateway(api, services.ingest, settings)

@@ -1,0 +1,78 @@
+"""The first stop of every request: events take the short way, and the rest go to the framework."""
+
+import time
+
+import msgspec
+import structlog
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from fondaco.api import problems
+from fondaco.api.bodies import Bodies
+from fondaco.api.ingest import PREFIX, SUFFIX, IngestRoute
+from fondaco.core.errors import FondacoError
+from fondaco.core.settings import MB, Settings
+from fondaco.streams.errors import InvalidJson
+from fondaco.streams.ingest import Ingest
+
+log = structlog.get_logger()
+
+
+class Gateway:
+    def __init__(self, framework: ASGIApp, ingest: Ingest, settings: Settings) -> None:
+        in_flight_bytes, timeout = int(settings.streams.max_in_flight_mb * MB), settings.streams.body_timeout_seconds
+        self._framework = framework
+        self._ingest = IngestRoute(ingest, Bodies(in_flight_bytes, timeout))
+        # These are read before the caller is known, so they must not draw on the allowance for events.
+        self._bodies = Bodies(in_flight_bytes // 4, timeout)
+        self._max_request_bytes = int(settings.max_request_mb * MB)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._framework(scope, receive, send)
+        path = scope["path"]
+        try:
+            if path.endswith(SUFFIX) and path.startswith(PREFIX) and path.count("/") == 4 and scope["method"] == "POST":
+                return await self._ingest.post(path[len(PREFIX) : -len(SUFFIX)], scope, receive, send)
+            body = await self._json_body(receive)
+        except ClientDisconnect:
+            return None
+        except Exception as error:
+            return await problems.response_for(error)(scope, receive, send)
+        return await self._to_framework(body, scope, receive, send)
+
+    async def _json_body(self, receive: Receive) -> bytes:
+        """Stricter than the framework's parser, which lets NaN and half surrogate pairs through."""
+        body = await self._bodies.read_rest(await receive(), receive, self._max_request_bytes)
+        self._bodies.release(body)
+        try:
+            msgspec.json.decode(body or b"{}")
+        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
+            raise InvalidJson(f"The body must be JSON. {error}.") from None
+        return body
+
+    async def _to_framework(self, body: bytes, scope: Scope, receive: Receive, send: Send) -> None:
+        # Every body is JSON, whatever curl calls it. No cookie authorises, so this opens nothing to other sites.
+        headers = [header for header in scope["headers"] if header[0] != b"content-type"]
+        scope["headers"] = [*headers, (b"content-type", b"application/json")]
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+        status, started = 0, time.perf_counter()
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        async def send_noting_status(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._framework(scope, receive_again, send_noting_status)
+        except Exception as error:
+            # The answer has begun. Left unfinished, it makes the server cut the connection, which a client notices.
+            cause = error.__cause__ or error
+            if isinstance(cause, FondacoError):
+                log.warning("answer cut short", code=cause.code)
+        route = getattr(scope.get("route"), "path", None)
+        milliseconds = round((time.perf_counter() - started) * 1000, 1)
+        log.debug("request", method=scope["method"], route=route, status=status, milliseconds=milliseconds)

@@ -1,0 +1,53 @@
+"""What the routes call, and how they learn who is calling."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from fondaco.access.grants import Grants
+from fondaco.access.lifecycle import Lifecycle
+from fondaco.identity.accounts import Accounts
+from fondaco.identity.audit import Audit
+from fondaco.identity.groups import Groups
+from fondaco.identity.models import Caller
+from fondaco.identity.tenants import Tenants
+from fondaco.identity.tokens import Tokens
+from fondaco.sql.queries import Queries
+from fondaco.sql.warehouses import Warehouses
+from fondaco.streams.ingest import Ingest
+from fondaco.streams.quarantine import Quarantine
+from fondaco.streams.service import Streams
+
+
+@dataclass(frozen=True)
+class Services:
+    tokens: Tokens
+    tenants: Tenants
+    accounts: Accounts
+    groups: Groups
+    audit: Audit
+    grants: Grants
+    lifecycle: Lifecycle
+    streams: Streams
+    ingest: Ingest
+    quarantine: Quarantine
+    warehouses: Warehouses
+    queries: Queries
+
+
+async def _services(request: Request) -> Services:
+    services: Services = request.app.state.services
+    return services
+
+
+App = Annotated[Services, Depends(_services)]
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+def _caller(app: App, bearer: _Bearer) -> Caller:
+    return app.tokens.authenticate(bearer.credentials if bearer else None)
+
+
+Me = Annotated[Caller, Depends(_caller)]

@@ -1,0 +1,107 @@
+"""Builds every service once and wires the hooks between them."""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import timedelta
+
+from fondaco.access.grants import Grants
+from fondaco.access.lifecycle import Lifecycle
+from fondaco.api.services import Services
+from fondaco.app.directory import DataDirectory
+from fondaco.app.operator import renew_token_file
+from fondaco.core.clock import Clock
+from fondaco.core.jobs import Job, Jobs
+from fondaco.core.metrics import WORKERS
+from fondaco.core.settings import Settings
+from fondaco.core.store import Store
+from fondaco.engine.pool import WorkerPool
+from fondaco.governed.door import Door
+from fondaco.identity.accounts import Accounts
+from fondaco.identity.audit import Audit
+from fondaco.identity.groups import Groups
+from fondaco.identity.tenants import Tenants
+from fondaco.identity.tokens import Tokens
+from fondaco.sql.queries import Queries
+from fondaco.sql.warehouses import Warehouses
+from fondaco.streams.contents import Reader
+from fondaco.streams.flusher import Flusher
+from fondaco.streams.inbox import Inbox
+from fondaco.streams.ingest import Ingest
+from fondaco.streams.quarantine import Quarantine
+from fondaco.streams.service import Streams
+from fondaco.tables.delta import Delta
+from fondaco.tables.storage import Storage
+from fondaco.tables.upkeep import Upkeep
+
+_FINAL_FLUSH_SECONDS = 5
+
+
+class Platform:
+    def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
+        self.settings = settings
+        self.clock = clock = clock or Clock()
+        self.directory = directory = DataDirectory(settings.data)
+        directory.claim()
+        self.store = store = Store(directory.database("control"), clock)
+        self.inbox_database = directory.database("inbox")
+        storage = Storage(str(directory.path / "tables"))
+        self.delta = delta = Delta(storage, clock)
+        self.inbox = inbox = Inbox(self.inbox_database, storage, clock, settings.streams)
+        self.flusher = flusher = Flusher(inbox, delta, settings.streams)
+        self.reader = reader = Reader(inbox, delta, flusher)
+        self.upkeep = Upkeep(store, delta, settings.tables, inbox.is_busy)
+        self.pool = WorkerPool(directory.path / "scratch", settings.sql.worker_idle_seconds)
+        self.jobs = Jobs(store, directory.node_id())
+        self._flush_job = Job("flush", min(settings.streams.flush_seconds / 2, 1), flusher.run)
+
+        tokens = Tokens(store, settings.identity)
+        warehouses = Warehouses(store, settings.sql)
+        self.services = Services(
+            tokens=tokens,
+            tenants=Tenants(store, tokens),
+            accounts=Accounts(store, tokens, settings.identity),
+            groups=Groups(store),
+            audit=Audit(store),
+            grants=Grants(store),
+            lifecycle=Lifecycle(store),
+            streams=Streams(store, inbox, delta, flusher, reader, settings.tables),
+            ingest=Ingest(store, tokens, inbox, settings.streams, self._flush_job.wake.set),
+            quarantine=Quarantine(store, inbox, storage, flusher, settings.streams),
+            warehouses=warehouses,
+            queries=Queries(Door(store, storage, reader), warehouses, self.pool, clock, settings.sql),
+        )
+        flusher.after_flush.append(self.upkeep.note_write)
+        self.upkeep.keepers.append(self.services.streams)
+        WORKERS.set_function(lambda: self.pool.worker_count)
+        self.services.tenants.bootstrap()
+        self._renew_token_file()
+
+    @asynccontextmanager
+    async def running(self, _app: object = None) -> AsyncIterator[None]:
+        await self.pool.start()
+        self.jobs.start(self._flush_job)
+        self.jobs.start(Job("upkeep", self.settings.tables.upkeep_seconds, self.upkeep.run))
+        self.jobs.start(Job("housekeeping", 600, self._keep_house))
+        try:
+            yield
+        finally:
+            await self.pool.close()
+            await asyncio.to_thread(self.close)
+
+    def close(self) -> None:
+        self.services.ingest.close()
+        self.jobs.stop()
+        self.flusher.drain(_FINAL_FLUSH_SECONDS)
+        self.inbox_database.close()
+        self.store.database.close()
+        self.directory.release()
+
+    def _keep_house(self, _stopping: threading.Event) -> None:
+        self.inbox.expire_receipts()
+        self._renew_token_file()
+
+    def _renew_token_file(self) -> None:
+        lifetime = timedelta(days=self.settings.identity.token_days)
+        renew_token_file(self.directory.token, self.services.tenants, self.services.tokens, self.clock, lifetime)

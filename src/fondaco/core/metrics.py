@@ -1,0 +1,18 @@
+"""Prometheus metrics. No label names a tenant, a table or a principal."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+_EVENTS = Counter("fondaco_events", "Events acknowledged.", ["outcome"])
+ACCEPTED = _EVENTS.labels("accepted")
+QUARANTINED = _EVENTS.labels("quarantined")
+INGESTED_BYTES = Counter("fondaco_ingested_bytes", "Bytes of the events acknowledged.")
+COMMIT_SECONDS = Histogram(
+    "fondaco_inbox_commit_seconds", "Time of one group commit.", buckets=(0.001, 0.005, 0.025, 0.1, 0.5, 2.5)
+)
+BACKLOG_BYTES = Gauge("fondaco_backlog_bytes", "Bytes acknowledged and not yet in Delta.")
+FLUSHES = Counter("fondaco_flushes", "Commits from the inbox to Delta.")
+QUERY_SECONDS = Histogram("fondaco_query_seconds", "Time of one query, queueing included.", ["outcome"])
+QUERIES = Gauge("fondaco_queries", "Queries in progress.", ["state"])
+WORKERS = Gauge("fondaco_workers", "SQL worker processes.")
+REFUSALS = Counter("fondaco_refusals", "Requests answered with an error.", ["code"])
+JOB_FAILURES = Counter("fondaco_job_failures", "Failed rounds of background work.", ["job"])

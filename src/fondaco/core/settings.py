@@ -1,0 +1,79 @@
+"""Every setting, read once from `FONDACO_*` variables and passed in."""
+
+import os
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MB = 1024 * 1024
+
+
+def _half_of_memory_mb() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // MB // 2
+
+
+class Section(BaseModel, frozen=True, extra="forbid"):
+    pass
+
+
+class IdentitySettings(Section, frozen=True):
+    token_days: float = Field(default=90, gt=0, description="Lifetime of a token, unless its maker sets one.")
+    max_token_days: float = Field(default=730, gt=0, description="Longest lifetime of a token.")
+    invitation_days: float = Field(default=7, gt=0, description="Lifetime of an invitation.")
+
+
+class StreamSettings(Section, frozen=True):
+    max_body_mb: float = Field(default=64, gt=0, le=1024, description="Largest request, after decompression.")
+    max_event_mb: float = Field(default=16, gt=0, description="Largest event.")
+    max_batch_events: int = Field(default=1_000_000, gt=0, description="Most events in one request.")
+    max_depth: int = Field(default=256, gt=0, le=256, description="Deepest nesting of objects and arrays.")
+    max_in_flight_mb: float = Field(default=256, gt=0, description="Request bodies held in memory at once.")
+    body_timeout_seconds: float = Field(default=60, gt=0, description="Longest pause while a body arrives.")
+    max_backlog_mb: float = Field(default=512, gt=0, description="A stream's unflushed events, past which it says 429.")
+    flush_mb: float = Field(default=32, gt=0, description="Unflushed events that start a flush.")
+    flush_seconds: float = Field(default=5, gt=0, description="Age of the oldest unflushed event that starts a flush.")
+    idempotency_hours: float = Field(default=48, gt=0, description="How long an `Idempotency-Key` is remembered.")
+
+
+class TableSettings(Section, frozen=True):
+    history_days: float = Field(
+        default=7, gt=0, description="Reach of time travel and restore, unless a table sets it."
+    )
+    target_file_mb: float = Field(default=64, gt=0, description="File size that compaction aims for.")
+    upkeep_seconds: float = Field(default=5, gt=0, description="Pause between rounds of upkeep.")
+    sweep_seconds: float = Field(default=3600, gt=0, description="Time in which upkeep visits every table.")
+
+
+class SqlSettings(Section, frozen=True):
+    memory_mb: int = Field(default=2048, ge=64, description="Memory of one query in a new warehouse.")
+    timeout_seconds: float = Field(default=300, gt=0, description="Time limit of one query in a new warehouse.")
+    concurrency: int = Field(default=4, gt=0, description="Queries that a new warehouse runs at once.")
+    tenant_memory_mb: int = Field(
+        default_factory=_half_of_memory_mb, ge=64, description="Memory of a tenant's running queries together."
+    )
+    tenant_concurrency: int = Field(default=8, gt=0, description="Queries that a tenant runs at once.")
+    max_warehouses: int = Field(default=50, gt=0, description="Warehouses of one tenant.")
+    spill_mb: int = Field(default=20_480, ge=0, description="Disk that one query may spill to.")
+    max_json_rows: int = Field(default=1_000_000, gt=0, description="Most rows in a JSON result.")
+    max_json_mb: int = Field(default=128, gt=0, description="Largest JSON result.")
+    worker_idle_seconds: float = Field(default=60, gt=0, description="Idle time after which a worker process exits.")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="FONDACO_", env_nested_delimiter="__", frozen=True)
+
+    data: Path = Field(default=Path("fondaco-data"), description="The data directory.")
+    host: str = Field(default="127.0.0.1", description="Address to listen on.")
+    port: int = Field(default=8400, ge=0, le=65535, description="HTTP port; 0 takes any free one.")
+    tls_cert: Path | None = Field(default=None, description="Certificate chain (PEM); turns on HTTPS.")
+    tls_key: Path | None = Field(default=None, description="Private key of the certificate (PEM).")
+    allow_plaintext: bool = Field(default=False, description="Serve plain HTTP beyond loopback, behind a TLS proxy.")
+    shutdown_seconds: int = Field(default=20, ge=0, description="Time that running requests get at shutdown.")
+    max_request_mb: float = Field(default=8, gt=0, description="Largest request other than events and files.")
+    log_level: str = Field(default="info", pattern="^(debug|info|warning|error)$", description="Least level logged.")
+
+    identity: IdentitySettings = IdentitySettings()
+    streams: StreamSettings = StreamSettings()
+    tables: TableSettings = TableSettings()
+    sql: SqlSettings = SqlSettings()

@@ -1,0 +1,115 @@
+"""The control store. Its audit log is also the commit-ordered log that caches catch up from."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from fondaco.core.clock import Clock
+from fondaco.core.database import Database
+from fondaco.core.schema import audit, counters
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who made a change: a principal, or the platform itself when `id` is None."""
+
+    id: str | None
+    name: str
+    tenant_id: str
+
+
+def platform_in(tenant_id: str) -> Actor:
+    return Actor(None, "fondaco", tenant_id)
+
+
+_LOCK_LOG = select(counters.c.value).where(counters.c.name == "audit").with_for_update()
+_ADVANCE_LOG = (update(counters).where(counters.c.name == "audit").values(value=counters.c.value + 1)).returning(
+    counters.c.value
+)
+
+
+class Transaction:
+    def __init__(self, connection: Connection, now: datetime) -> None:
+        self.db = connection
+        self.now = now
+
+    def record(
+        self,
+        actor: Actor,
+        action: str,
+        subject: str,
+        *,
+        tenant_id: str | None = None,
+        owner_id: str | None = None,
+        **details: Any,
+    ) -> None:
+        """Audit a change. `tenant_id` and `owner_id` say whose it is, and so who may read the record."""
+        self.db.execute(
+            insert(audit),
+            {
+                "position": self.db.execute(_ADVANCE_LOG).scalar_one(),
+                "at": self.now,
+                "tenant_id": tenant_id or actor.tenant_id,
+                "actor_id": actor.id,
+                "actor": actor.name,
+                "action": action,
+                "subject": subject,
+                "owner_id": owner_id,
+                "details": details,
+            },
+        )
+
+
+class Store:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self.database = database
+        self.clock = clock
+        self.read = database.read
+
+    @contextmanager
+    def transaction(self, within: Transaction | None = None) -> Iterator[Transaction]:
+        """A change, or a part of the caller's change. Changes run one at a time, so checks made in one hold."""
+        if within is not None:
+            yield within
+            return
+        with self.database.write() as connection:
+            connection.execute(_LOCK_LOG)
+            yield Transaction(connection, self.clock.now())
+
+
+class Generation:
+    """A number that rises whenever a control change may have outdated a cache."""
+
+    def __init__(self, store: Store, unaffected_by: frozenset[str]) -> None:
+        self.value = 0
+        self._unaffected_by = unaffected_by
+        self._lock = threading.Lock()
+        # Ingest asks once for each group commit, so the statement is compiled and its connection kept.
+        self._connection = store.database.engine.raw_connection()
+        self._head = str(select(func.max(audit.c.position)).compile(store.database.engine))
+        self._store = store
+        self._seen = self._read_head()
+
+    def catch_up(self) -> int:
+        with self._lock:
+            head = self._read_head()
+            if head != self._seen:
+                with self._store.read() as db:
+                    actions = set(db.scalars(select(audit.c.action).where(audit.c.position > self._seen)))
+                if not actions <= self._unaffected_by:
+                    self.value += 1
+                self._seen = head
+            return self.value
+
+    def _read_head(self) -> int:
+        cursor = self._connection.cursor()
+        cursor.execute(self._head)
+        return cursor.fetchall()[0][0] or 0
+
+    def close(self) -> None:
+        self._connection.close()

@@ -1,0 +1,39 @@
+"""Describes stored rows in the terms that a worker understands."""
+
+import secrets
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import pyarrow as pa
+
+from fondaco.engine.models import Column, Part
+from fondaco.tables.files import DataFile
+from fondaco.tables.storage import Storage
+
+# Gives the query's own folder, which is made only when it is first asked for.
+Scratch = Callable[[], Path]
+
+_SQL_TYPES = {
+    pa.int64(): "BIGINT",
+    pa.string(): "VARCHAR",
+    pa.binary(): "BLOB",
+    pa.timestamp("us", "UTC"): "TIMESTAMP WITH TIME ZONE",
+}
+
+
+def columns_of(schema: pa.Schema) -> tuple[Column, ...]:
+    return tuple(Column(field.name, _SQL_TYPES[field.type]) for field in schema)
+
+
+def file_parts(storage: Storage, dataset: str, files: Iterable[DataFile], where: str | None = None) -> list[Part]:
+    paths = tuple(storage.location(f"{dataset}/{file.name}") for file in files)
+    return [Part("parquet", paths, where)] if paths else []
+
+
+def memory_parts(scratch: Scratch, rows: pa.Table | None, where: str | None = None) -> list[Part]:
+    if rows is None or not len(rows):
+        return []
+    path = str(scratch() / f"{secrets.token_hex(8)}.arrow")
+    with pa.ipc.new_file(path, rows.schema) as writer:
+        writer.write_table(rows.combine_chunks())
+    return [Part("arrow", (path,), where)]

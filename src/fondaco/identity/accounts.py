@@ -1,0 +1,121 @@
+"""Users, who join by invitation, and service accounts, which someone manages."""
+
+from datetime import timedelta
+
+from sqlalchemy import delete, insert, select, update
+
+from fondaco.core.errors import AccessDenied, Conflict, Unauthenticated
+from fondaco.core.settings import IdentitySettings
+from fondaco.core.store import Actor, Store, Transaction
+from fondaco.identity import principals
+from fondaco.identity.models import Caller, Invitation, Kind, NewToken, Principal, Profile
+from fondaco.identity.schema import invitations, tokens
+from fondaco.identity.schema import principals as principal_rows
+from fondaco.identity.tokens import Tokens, digest, new_secret
+
+
+class Accounts:
+    def __init__(self, store: Store, tokens: Tokens, settings: IdentitySettings) -> None:
+        self._store = store
+        self._tokens = tokens
+        self._settings = settings
+
+    def profile(self, caller: Caller) -> Profile:
+        with self._store.read() as db:
+            groups = principals.names_of(db, caller.acts_as - {caller.id})
+        return Profile(
+            name=caller.name,
+            tenant=caller.tenant,
+            kind=caller.kind,
+            admin=caller.admin,
+            operator=caller.operator,
+            groups=sorted(groups.values()),
+            token_expires_at=caller.expires_at,
+        )
+
+    def list(self, caller: Caller, kind: Kind) -> list[Principal]:
+        with self._store.read() as db:
+            return principals.in_tenant(db, caller.tenant_id, kind)
+
+    def invite(self, caller: Caller, name: str, admin: bool = False) -> Invitation:
+        """The user exists only once the invitation is accepted, so nothing can be granted to it before."""
+        caller.require_admin("invite users")
+        name = principals.new_name(caller.tenant, name, "user")
+        secret = new_secret("fdi")
+        with self._store.transaction() as tx:
+            principals.require_free(tx.db, name)
+            expires_at = tx.now + timedelta(days=self._settings.invitation_days)
+            tx.db.execute(delete(invitations).where(invitations.c.name == name))
+            tx.db.execute(
+                insert(invitations).values(
+                    digest=digest(secret),
+                    tenant_id=caller.tenant_id,
+                    name=name,
+                    admin=admin,
+                    invited_by=caller.id,
+                    expires_at=expires_at,
+                )
+            )
+            tx.record(caller, "user.invited", name, admin=admin)
+        return Invitation(name=name, invitation=secret, expires_at=expires_at)
+
+    def accept(self, secret: str) -> NewToken:
+        with self._store.read() as db:
+            # Checked before the write lock is taken, since anyone can call this.
+            exists = db.execute(select(invitations).where(invitations.c.digest == digest(secret))).first()
+        refusal = Unauthenticated("This invitation is unknown, used or expired. Ask for a new one.")
+        if not exists:
+            raise refusal
+        with self._store.transaction() as tx:
+            used = delete(invitations).where(invitations.c.digest == digest(secret)).returning(invitations)
+            invitation = tx.db.execute(used).first()
+            if invitation is None or invitation.expires_at <= tx.now:
+                raise refusal
+            user = principals.add(tx, invitation.tenant_id, invitation.name, "user", admin=invitation.admin)
+            actor = Actor(user.id, user.name, user.tenant_id)
+            tx.record(actor, "user.joined", user.name)
+            return self._tokens.issue(tx, actor, user, "first token")
+
+    def set_admin(self, caller: Caller, name: str, admin: bool) -> Principal:
+        caller.require_admin("appoint administrators")
+        with self._store.transaction() as tx:
+            user = self._colleague(tx, caller, name, "user")
+            if not admin:
+                _step_down(tx, user)
+            tx.db.execute(update(principal_rows).where(principal_rows.c.id == user.id).values(admin=admin))
+            tx.record(caller, "user.changed", user.name, admin=admin)
+            return principals.get(tx.db, user.name)
+
+    def create_service_account(self, caller: Caller, name: str, days: float | None = None) -> NewToken:
+        if caller.kind != "user":
+            raise AccessDenied("Only a user may create a service account.")
+        name = principals.new_name(caller.tenant, name, "service_account")
+        with self._store.transaction() as tx:
+            account = principals.add(tx, caller.tenant_id, name, "service_account", manager_id=caller.id)
+            tx.record(caller, "service_account.created", name)
+            return self._tokens.issue(tx, caller, account, "first token", days)
+
+    def deactivate(self, caller: Caller, name: str, kind: Kind) -> None:
+        """End an account and its tokens for good."""
+        with self._store.transaction() as tx:
+            account = self._colleague(tx, caller, name, kind)
+            if account.manager_id not in caller.acts_as:
+                caller.require_admin("deactivate this account")
+            _step_down(tx, account)
+            this = principal_rows.c.id == account.id
+            tx.db.execute(update(principal_rows).where(this).values(deactivated_at=tx.now, admin=False))
+            live = (tokens.c.principal_id == account.id) & tokens.c.revoked_at.is_(None)
+            tx.db.execute(update(tokens).where(live).values(revoked_at=tx.now))
+            tx.record(caller, f"{kind}.deactivated", account.name)
+
+    def _colleague(self, tx: Transaction, caller: Caller, name: str, kind: Kind) -> Principal:
+        return principals.get(tx.db, principals.new_name(caller.tenant, name, kind), kind)
+
+
+def _step_down(tx: Transaction, account: Principal) -> None:
+    if account.operator:
+        raise Conflict("The operator stays an active administrator.")
+    others = [user for user in principals.in_tenant(tx.db, account.tenant_id, "user") if user.id != account.id]
+    if account.admin and not any(user.admin for user in others):
+        raise Conflict(f"{account.name!r} is the tenant's last administrator. Appoint another first.")
+    tx.db.execute(delete(invitations).where(invitations.c.invited_by == account.id))

@@ -1,0 +1,101 @@
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from fondaco.core.errors import AccessDenied
+from fondaco.core.models import Model
+from fondaco.core.store import Actor
+
+Kind = Literal["user", "service_account", "group"]
+
+
+@dataclass(frozen=True)
+class Caller(Actor):
+    """A signed-in user or service account."""
+
+    id: str
+    kind: Kind
+    admin: bool
+    operator: bool
+    # Its own id, which stands for its personal group, and the ids of the groups it is in.
+    acts_as: frozenset[str]
+    expires_at: datetime | None = None
+
+    @property
+    def tenant(self) -> str:
+        return self.name.partition("/")[0]
+
+    def require_admin(self, to: str) -> None:
+        if not self.admin:
+            raise AccessDenied(f"Only an administrator of tenant {self.tenant!r} may {to}.")
+
+    def require_operator(self, to: str) -> None:
+        if not self.operator:
+            raise AccessDenied(f"Only the operator may {to}.")
+
+
+class Tenant(Model, frozen=True):
+    name: str
+    created_at: datetime
+
+
+class Principal(Model, frozen=True):
+    id: str = Field(exclude=True)
+    tenant_id: str = Field(exclude=True)
+    manager_id: str | None = Field(exclude=True)
+    name: str = Field(description="`tenant/name`")
+    kind: Kind
+    admin: bool
+    operator: bool
+    created_at: datetime
+    deactivated_at: datetime | None
+
+
+class Profile(Model, frozen=True):
+    name: str
+    tenant: str
+    kind: Kind
+    admin: bool
+    operator: bool
+    groups: list[str]
+    token_expires_at: datetime | None
+
+
+class Token(Model, frozen=True):
+    id: str
+    principal: str
+    description: str
+    created_at: datetime
+    expires_at: datetime
+    revoked_at: datetime | None
+
+
+class NewToken(Token, frozen=True):
+    token: str = Field(description="Shown once; only its hash is stored.")
+
+
+class Invitation(Model, frozen=True):
+    name: str
+    invitation: str = Field(description="Shown once, and good for one use.")
+    expires_at: datetime
+
+
+class Member(Model, frozen=True):
+    name: str
+    admin: bool
+
+
+class Group(Model, frozen=True):
+    name: str
+    members: list[Member]
+
+
+class AuditRecord(Model, frozen=True):
+    position: int
+    at: datetime
+    actor: str
+    action: str
+    subject: str
+    details: dict[str, Any]

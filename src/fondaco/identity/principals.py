@@ -1,0 +1,98 @@
+"""The one namespace, `tenant/name`, that users, service accounts and groups share."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from sqlalchemy import Connection, bindparam, insert, select
+
+from fondaco.core.errors import Conflict, NotFound
+from fondaco.core.models import new_id
+from fondaco.core.names import label
+from fondaco.core.store import Transaction
+from fondaco.identity.models import Caller, Kind, Principal
+from fondaco.identity.schema import memberships, principals
+
+_WITH_GROUPS = (
+    select(principals, memberships.c.group_id)
+    .outerjoin(memberships, memberships.c.member_id == principals.c.id)
+    .where(principals.c.id == bindparam("id"), principals.c.deactivated_at.is_(None))
+)
+
+
+class PrincipalNotFound(NotFound):
+    code = "principal_not_found"
+
+
+class NameTaken(Conflict):
+    code = "name_taken"
+
+
+def full_name(caller: Caller, name: str) -> str:
+    """A bare name means one in the caller's tenant."""
+    return (name if "/" in name else f"{caller.tenant}/{name}").lower()
+
+
+def new_name(tenant: str, name: str, kind: Kind) -> str:
+    return f"{tenant}/{label(name.removeprefix(f'{tenant}/'), kind.replace('_', ' '))}"
+
+
+def find(db: Connection, name: str) -> Principal | None:
+    row = db.execute(select(principals).where(principals.c.name == name)).first()
+    return Principal.of(row) if row else None
+
+
+def get(db: Connection, name: str, *kinds: Kind) -> Principal:
+    found = find(db, name)
+    if found is None or found.deactivated_at or (kinds and found.kind not in kinds):
+        what = " or ".join(kinds or ["principal"]).replace("_", " ")
+        raise PrincipalNotFound(f"There is no {what} {name[:200]!r}.")
+    return found
+
+
+def names_of(db: Connection, ids: Iterable[str]) -> dict[str, str]:
+    rows = db.execute(select(principals.c.id, principals.c.name).where(principals.c.id.in_(set(ids))))
+    return {row.id: row.name for row in rows}
+
+
+def in_tenant(db: Connection, tenant_id: str, kind: Kind) -> list[Principal]:
+    wanted = (principals.c.tenant_id == tenant_id) & (principals.c.kind == kind)
+    return [Principal.of(row) for row in db.execute(select(principals).where(wanted).order_by("name"))]
+
+
+def require_free(db: Connection, name: str) -> None:
+    if find(db, name):
+        raise NameTaken(f"The name {name!r} is taken; users, service accounts and groups share their names.")
+
+
+def add(
+    tx: Transaction,
+    tenant_id: str,
+    name: str,
+    kind: Kind,
+    *,
+    admin: bool = False,
+    operator: bool = False,
+    manager_id: str | None = None,
+) -> Principal:
+    require_free(tx.db, name)
+    created = insert(principals).values(
+        id=new_id(),
+        tenant_id=tenant_id,
+        name=name,
+        kind=kind,
+        admin=admin,
+        operator=operator,
+        manager_id=manager_id,
+        created_at=tx.now,
+    )
+    return Principal.of(tx.db.execute(created.returning(principals)).one())
+
+
+def as_caller(db: Connection, principal_id: str, expires_at: datetime | None = None) -> Caller | None:
+    """The principal with its present rights, or None once it is deactivated."""
+    rows = db.execute(_WITH_GROUPS, {"id": principal_id}).all()
+    if not rows:
+        return None
+    row = rows[0]
+    acts_as = frozenset({row.id} | {each.group_id for each in rows if each.group_id})
+    return Caller(row.id, row.name, row.tenant_id, row.kind, row.admin, row.operator, acts_as, expires_at)

@@ -1,0 +1,63 @@
+"""Tenants. One is a row and its first user, so it costs nothing until it is used."""
+
+from sqlalchemy import insert, select
+
+from fondaco.core.models import new_id
+from fondaco.core.names import InvalidName, sql_name
+from fondaco.core.store import Store, Transaction, platform_in
+from fondaco.identity import principals
+from fondaco.identity.models import Caller, NewToken, Tenant
+from fondaco.identity.schema import tenants
+from fondaco.identity.tokens import Tokens
+
+FIRST_TENANT = "main"
+FIRST_USER = "admin"
+OPERATOR = f"{FIRST_TENANT}/{FIRST_USER}"
+
+
+class Tenants:
+    def __init__(self, store: Store, tokens: Tokens) -> None:
+        self._store = store
+        self._tokens = tokens
+
+    def create(self, caller: Caller, name: str, first_user: str = FIRST_USER) -> NewToken:
+        """Returns the token of the tenant's first user, an administrator."""
+        caller.require_operator("create tenants")
+        name = sql_name(name, "tenant")
+        if name in {"system", "information_schema", "pg_catalog"}:
+            raise InvalidName(f"The name {name!r} is reserved.")
+        with self._store.transaction() as tx:
+            tenant_id = _add(tx, name)
+            user_name = principals.new_name(name, first_user, "user")
+            user = principals.add(tx, tenant_id, user_name, "user", admin=True)
+            tx.record(caller, "tenant.created", name, tenant_id=tenant_id, first_user=user.name)
+            return self._tokens.issue(tx, caller, user, "first token")
+
+    def list(self, caller: Caller) -> list[Tenant]:
+        """Every tenant for the operator; one's own for anyone else."""
+        query = select(tenants).order_by("name")
+        with self._store.read() as db:
+            rows = db.execute(query if caller.operator else query.where(tenants.c.id == caller.tenant_id))
+            return [Tenant.of(row) for row in rows]
+
+    def bootstrap(self) -> None:
+        """Make the first tenant and the operator, unless they exist."""
+        with self._store.transaction() as tx:
+            if principals.find(tx.db, OPERATOR) is None:
+                tenant_id = _add(tx, FIRST_TENANT)
+                principals.add(tx, tenant_id, OPERATOR, "user", admin=True, operator=True)
+                tx.record(platform_in(tenant_id), "tenant.created", FIRST_TENANT, first_user=OPERATOR)
+
+    def recover(self, name: str) -> NewToken:
+        """A token for any user. No route leads here: it takes the data directory itself."""
+        with self._store.transaction() as tx:
+            user = principals.get(tx.db, name.lower(), "user")
+            return self._tokens.issue(tx, platform_in(user.tenant_id), user, "issued from the data directory")
+
+
+def _add(tx: Transaction, name: str) -> str:
+    if tx.db.execute(select(tenants).where(tenants.c.name == name)).first():
+        raise principals.NameTaken(f"Tenant {name!r} exists already.")
+    tenant_id = new_id()
+    tx.db.execute(insert(tenants).values(id=tenant_id, name=name, created_at=tx.now))
+    return tenant_id

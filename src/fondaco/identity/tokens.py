@@ -1,0 +1,104 @@
+"""Bearer tokens: random, stored as hashes, expiring and revocable."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from fondaco.core.errors import AccessDenied, InvalidRequest, NotFound, Unauthenticated
+from fondaco.core.models import new_id
+from fondaco.core.settings import IdentitySettings
+from fondaco.core.store import Actor, Store, Transaction
+from fondaco.identity import principals
+from fondaco.identity.models import Caller, NewToken, Principal, Token
+from fondaco.identity.schema import principals as principal_rows
+from fondaco.identity.schema import tokens
+
+_BY_DIGEST = select(tokens).where(tokens.c.digest == bindparam("digest"), tokens.c.revoked_at.is_(None))
+
+
+def new_secret(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_urlsafe(32)}"
+
+
+def digest(secret: str) -> str:
+    # 256 random bits cannot be guessed, so a slow password hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class Tokens:
+    def __init__(self, store: Store, settings: IdentitySettings) -> None:
+        self._store = store
+        self._settings = settings
+
+    def authenticate(self, secret: str | None) -> Caller:
+        if not secret:
+            raise Unauthenticated("Send a token as `Authorization: Bearer TOKEN`.")
+        with self._store.read() as db:
+            token = db.execute(_BY_DIGEST, {"digest": digest(secret)}).first()
+            if token and token.expires_at <= self._store.clock.now():
+                raise Unauthenticated(f"This token expired on {token.expires_at:%Y-%m-%d}. Use a newer one.")
+            caller = principals.as_caller(db, token.principal_id, token.expires_at) if token else None
+        if caller is None:
+            raise Unauthenticated("This token is unknown or was revoked.")
+        return caller
+
+    def create(
+        self, caller: Caller, principal: str | None = None, description: str = "", days: float | None = None
+    ) -> NewToken:
+        """A token for the caller, or for a service account that the caller manages. Never for another person."""
+        with self._store.transaction() as tx:
+            holder = self._holder(tx.db, caller, principal)
+            if not _speaks_for(caller, holder):
+                raise AccessDenied("You may make tokens only for yourself and the service accounts you manage.")
+            return self.issue(tx, caller, holder, description, days)
+
+    def issue(
+        self, tx: Transaction, actor: Actor, holder: Principal, description: str, days: float | None = None
+    ) -> NewToken:
+        if days is not None and days > self._settings.max_token_days:
+            raise InvalidRequest(f"A token lasts at most {self._settings.max_token_days:g} days.")
+        secret = new_secret("fdc")
+        created = insert(tokens).values(
+            id=new_id(),
+            principal_id=holder.id,
+            digest=digest(secret),
+            description=description,
+            created_at=tx.now,
+            expires_at=tx.now + timedelta(days=days or self._settings.token_days),
+        )
+        token = NewToken.of(tx.db.execute(created.returning(tokens)).one(), principal=holder.name, token=secret)
+        tx.record(actor, "token.created", holder.name, tenant_id=holder.tenant_id, token_id=token.id)
+        return token
+
+    def list(self, caller: Caller, principal: str | None = None) -> list[Token]:
+        with self._store.read() as db:
+            holder = self._holder(db, caller, principal)
+            if not _oversees(caller, holder):
+                raise AccessDenied(f"You may not see the tokens of {holder.name!r}.")
+            rows = db.execute(select(tokens).where(tokens.c.principal_id == holder.id).order_by("created_at"))
+            return [Token.of(row, principal=holder.name) for row in rows]
+
+    def revoke(self, caller: Caller, token_id: str) -> None:
+        """Requests that start afterwards are refused; revoking twice is harmless."""
+        with self._store.transaction() as tx:
+            held = select(principal_rows).join(tokens).where(tokens.c.id == token_id)
+            row = tx.db.execute(held).first()
+            if row is None or not _oversees(caller, Principal.of(row)):
+                raise NotFound(f"There is no token {token_id[:80]!r} that you may revoke.")
+            live = (tokens.c.id == token_id) & tokens.c.revoked_at.is_(None)
+            if tx.db.execute(update(tokens).where(live).values(revoked_at=tx.now)).rowcount:
+                tx.record(caller, "token.revoked", row.name, tenant_id=row.tenant_id, token_id=token_id)
+
+    def _holder(self, db: Connection, caller: Caller, name: str | None) -> Principal:
+        return principals.get(db, principals.full_name(caller, name or caller.name), "user", "service_account")
+
+
+def _speaks_for(caller: Caller, holder: Principal) -> bool:
+    return holder.id == caller.id or holder.manager_id in caller.acts_as
+
+
+def _oversees(caller: Caller, holder: Principal) -> bool:
+    is_their_admin = caller.admin and caller.tenant_id == holder.tenant_id and not holder.operator
+    return _speaks_for(caller, holder) or is_their_admin

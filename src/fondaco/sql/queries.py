@@ -1,0 +1,128 @@
+"""Runs a query: waits for its warehouse, opens its tables through the door, and hands on the result."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from fondaco.core.clock import Clock
+from fondaco.core.errors import FondacoError, NotFound
+from fondaco.core.metrics import QUERIES, QUERY_SECONDS
+from fondaco.core.models import new_id
+from fondaco.core.settings import SqlSettings
+from fondaco.engine.errors import QueryTimeout
+from fondaco.engine.models import Limits
+from fondaco.engine.pool import WorkerPool
+from fondaco.governed.door import Door
+from fondaco.identity.models import Caller
+from fondaco.sql.admission import Admission
+from fondaco.sql.models import QueryCancelled, QueryRequest, RunningQuery, Warehouse
+from fondaco.sql.warehouses import Warehouses
+
+Deliver = Callable[[bytes], Awaitable[None]]
+State = Literal["queued", "running"]
+
+
+@dataclass
+class _Query:
+    id: str
+    caller: Caller
+    request: QueryRequest
+    started_at: datetime
+    deadline: asyncio.Timeout
+    state: State = "queued"
+    cancelled: bool = False
+
+
+class Queries:
+    def __init__(
+        self, door: Door, warehouses: Warehouses, pool: WorkerPool, clock: Clock, settings: SqlSettings
+    ) -> None:
+        self._door = door
+        self._warehouses = warehouses
+        self._pool = pool
+        self._clock = clock
+        self._settings = settings
+        self._admission = Admission(settings)
+        self._active: dict[str, _Query] = {}
+        QUERIES.labels("queued").set_function(lambda: self._count("queued"))
+        QUERIES.labels("running").set_function(lambda: self._count("running"))
+
+    async def run(self, caller: Caller, request: QueryRequest, deliver: Deliver) -> None:
+        """Calls `deliver` with each piece of the result. Cancelling the task stops the query."""
+        warehouse = await asyncio.to_thread(self._warehouses.get, caller, request.warehouse)
+        query = _Query(new_id(), caller, request, self._clock.now(), asyncio.timeout(None))
+        started, outcome = time.perf_counter(), QueryCancelled.code
+        try:
+            await self._until_deadline(query, warehouse, deliver)
+            outcome = "ok"
+        except FondacoError as error:
+            outcome = error.code
+            raise
+        finally:
+            QUERY_SECONDS.labels(outcome).observe(time.perf_counter() - started)
+
+    def list(self, caller: Caller) -> list[RunningQuery]:
+        """The caller's queries in progress; for an administrator, the tenant's."""
+        return [
+            RunningQuery(
+                id=query.id,
+                principal=query.caller.name,
+                warehouse=query.request.warehouse.lower(),
+                state=query.state,
+                started_at=query.started_at,
+                sql=query.request.sql if query.caller.id == caller.id else None,
+            )
+            for query in self._active.values()
+            if _oversees(caller, query)
+        ]
+
+    def cancel(self, caller: Caller, query_id: str) -> None:
+        query = self._active.get(query_id)
+        if query is None or not _oversees(caller, query):
+            raise NotFound(f"There is no query {query_id[:80]!r} in progress that you may cancel.")
+        query.cancelled = True
+        if not query.deadline.expired():
+            query.deadline.reschedule(0)
+
+    async def _until_deadline(self, query: _Query, warehouse: Warehouse, deliver: Deliver) -> None:
+        try:
+            async with query.deadline:
+                self._active[query.id] = query
+                async with self._admission.slot(query.caller.tenant_id, warehouse):
+                    query.state = "running"
+                    if not query.cancelled:
+                        # The engine stops the worker; this also frees the slot of a client that stopped reading.
+                        query.deadline.reschedule(asyncio.get_running_loop().time() + warehouse.timeout_seconds + 1)
+                    await self._execute(query, warehouse, deliver)
+        except TimeoutError:
+            if query.cancelled:
+                raise QueryCancelled("The query was cancelled.") from None
+            raise QueryTimeout(f"The query passed its time limit of {warehouse.timeout_seconds:g} seconds.") from None
+        finally:
+            del self._active[query.id]
+
+    async def _execute(self, query: _Query, warehouse: Warehouse, deliver: Deliver) -> None:
+        caller, request, settings = query.caller, query.request, self._settings
+        limits = Limits(
+            warehouse.memory_mb,
+            warehouse.threads,
+            warehouse.timeout_seconds,
+            settings.spill_mb,
+            settings.max_json_rows,
+            settings.max_json_mb,
+        )
+        async with self._pool.session(f"{caller.tenant_id}/{warehouse.name}", limits) as session:
+            uses = await session.analyze(request.sql, request.parameters)
+            relations = await asyncio.to_thread(self._door.open, caller, uses, lambda: session.scratch)
+            async for chunk in session.run(relations, request.format or "json"):
+                await deliver(chunk)
+
+    def _count(self, state: State) -> int:
+        return sum(query.state == state for query in list(self._active.values()))
+
+
+def _oversees(caller: Caller, query: _Query) -> bool:
+    return caller.id == query.caller.id or (caller.admin and caller.tenant_id == query.caller.tenant_id)

@@ -1,0 +1,16 @@
+from sqlalchemy import Column, Float, ForeignKey, Integer, String, Table
+
+from fondaco.core.schema import control
+
+warehouses = Table(
+    "warehouses",
+    control,
+    Column("tenant_id", ForeignKey("tenants.id"), primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("memory_mb", Integer, nullable=False),
+    Column("threads", Integer, nullable=False),
+    Column("timeout_seconds", Float, nullable=False),
+    Column("concurrency", Integer, nullable=False),
+    Column("queue_length", Integer, nullable=False),
+    Column("queue_seconds", Float, nullable=False),
+)

@@ -1,0 +1,87 @@
+"""A warehouse is a named set of limits. It has no process of its own, so an idle one costs nothing."""
+
+import os
+
+from sqlalchemy import Connection, bindparam, delete, insert, select
+
+from fondaco.core.errors import InvalidRequest, NotFound
+from fondaco.core.names import label
+from fondaco.core.settings import SqlSettings
+from fondaco.core.store import Store
+from fondaco.identity.models import Caller
+from fondaco.sql.models import DEFAULT_WAREHOUSE, Warehouse, WarehouseChange
+from fondaco.sql.schema import warehouses
+
+_OF_TENANT = select(warehouses).where(warehouses.c.tenant_id == bindparam("tenant_id"))
+
+
+class WarehouseNotFound(NotFound):
+    code = "warehouse_not_found"
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"Your tenant has no warehouse {name[:130]!r}.")
+
+
+class Warehouses:
+    def __init__(self, store: Store, settings: SqlSettings) -> None:
+        self._store = store
+        self._settings = settings
+        cores = os.cpu_count() or 1
+        self._ceilings = {
+            "memory_mb": settings.tenant_memory_mb,
+            "threads": cores,
+            "concurrency": settings.tenant_concurrency,
+        }
+        self._default = Warehouse(
+            name=DEFAULT_WAREHOUSE,
+            memory_mb=min(settings.memory_mb, settings.tenant_memory_mb),
+            threads=cores,
+            timeout_seconds=settings.timeout_seconds,
+            concurrency=min(settings.concurrency, settings.tenant_concurrency),
+            queue_length=100,
+            queue_seconds=60,
+        )
+
+    def list(self, caller: Caller) -> list[Warehouse]:
+        with self._store.read() as db:
+            return [warehouse for _, warehouse in sorted(self._all(db, caller).items())]
+
+    def get(self, caller: Caller, name: str) -> Warehouse:
+        with self._store.read() as db:
+            if found := self._all(db, caller).get(name.lower()):
+                return found
+        raise WarehouseNotFound(name)
+
+    def put(self, caller: Caller, name: str, change: WarehouseChange) -> Warehouse:
+        caller.require_admin("change warehouses")
+        name, values = label(name, "warehouse"), change.model_dump(exclude_none=True)
+        for limit, ceiling in self._ceilings.items():
+            if values.get(limit, 0) > ceiling:
+                raise InvalidRequest(f"On this server {limit} can be at most {ceiling}.")
+        with self._store.transaction() as tx:
+            existing = self._all(tx.db, caller)
+            if name not in existing and len(existing) >= self._settings.max_warehouses:
+                raise InvalidRequest(f"A tenant may have {self._settings.max_warehouses} warehouses.")
+            warehouse = existing.get(name, self._default).model_copy(update={**values, "name": name})
+            _delete(tx.db, caller, name)
+            tx.db.execute(insert(warehouses).values(tenant_id=caller.tenant_id, **warehouse.model_dump()))
+            tx.record(caller, "warehouse.changed" if name in existing else "warehouse.created", name, **values)
+        return warehouse
+
+    def delete(self, caller: Caller, name: str) -> None:
+        """Running queries finish. The default warehouse stays, and gets the server's limits back."""
+        caller.require_admin("delete warehouses")
+        with self._store.transaction() as tx:
+            if _delete(tx.db, caller, name.lower()):
+                tx.record(caller, "warehouse.deleted", name.lower())
+            elif name.lower() != DEFAULT_WAREHOUSE:
+                raise WarehouseNotFound(name)
+
+    def _all(self, db: Connection, caller: Caller) -> dict[str, Warehouse]:
+        stored = {row.name: Warehouse.of(row) for row in db.execute(_OF_TENANT, {"tenant_id": caller.tenant_id})}
+        return {DEFAULT_WAREHOUSE: self._default, **stored}
+
+
+def _delete(db: Connection, caller: Caller, name: str) -> bool:
+    this = (warehouses.c.tenant_id == caller.tenant_id) & (warehouses.c.name == name)
+    return db.execute(delete(warehouses).where(this)).rowcount > 0

@@ -1,0 +1,68 @@
+"""The two Delta tables that hold what a stream was sent."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from fondaco.tables.files import SYSTEM_FIELDS
+
+_ORIGIN = (pa.field("_sender", pa.string()), pa.field("_source", pa.string()))
+RAW = pa.schema([*SYSTEM_FIELDS, pa.field("payload", pa.string()), *_ORIGIN])
+QUARANTINE = pa.schema(
+    [
+        *SYSTEM_FIELDS,
+        pa.field("payload", pa.string()),
+        pa.field("code", pa.string()),
+        pa.field("reason", pa.string()),
+        pa.field("line", pa.int64()),
+        # Set only where the bytes are not UTF-8, so that `payload` cannot hold them exactly.
+        pa.field("payload_bytes", pa.binary()),
+        *_ORIGIN,
+    ]
+)
+
+
+class Refusal(NamedTuple):
+    line: int
+    code: str
+    reason: str
+    payload: bytes
+
+
+def raw_of(table_id: str) -> str:
+    return f"{table_id}/raw"
+
+
+def quarantine_of(table_id: str) -> str:
+    return f"{table_id}/quarantine"
+
+
+def schema_of(dataset: str) -> pa.Schema:
+    return RAW if dataset.endswith("/raw") else QUARANTINE
+
+
+def raw_rows(payloads: Sequence[bytes] | pa.Array, sender: str, source: str) -> pa.Table:
+    if not isinstance(payloads, pa.Array):
+        payloads = pa.array(payloads, pa.string())
+    return _with_origin({"payload": payloads}, sender, source)
+
+
+def quarantine_rows(refusals: Sequence[Refusal], sender: str, source: str) -> pa.Table:
+    texts = [refusal.payload.decode(errors="replace") for refusal in refusals]
+    inexact = [
+        None if text.encode() == each.payload else each.payload for text, each in zip(texts, refusals, strict=True)
+    ]
+    columns = {
+        "payload": pa.array(texts, pa.string()),
+        "code": pa.array([refusal.code for refusal in refusals], pa.string()),
+        "reason": pa.array([refusal.reason for refusal in refusals], pa.string()),
+        "line": pa.array([refusal.line for refusal in refusals], pa.int64()),
+        "payload_bytes": pa.array(inexact, pa.binary()),
+    }
+    return _with_origin(columns, sender, source)
+
+
+def _with_origin(columns: dict[str, pa.Array], sender: str, source: str) -> pa.Table:
+    rows = len(columns["payload"])
+    return pa.table({**columns, "_sender": pa.repeat(sender, rows), "_source": pa.repeat(source, rows)})

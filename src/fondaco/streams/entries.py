@@ -1,0 +1,96 @@
+"""The forms in which the inbox holds rows, and the way back from each."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fondaco.streams.datasets import RAW
+from fondaco.streams.parsing import strings
+from fondaco.tables.files import SYSTEM_FIELDS, DataFile, conform
+
+Kind = Literal["events", "rows", "file", "removal"]
+HTTP = "http"
+# JSON text cannot hold this control character, though it may hold newlines.
+_SEPARATOR = b"\x1e"
+_WORTH_COMPRESSING = 1024
+_LZ4 = pa.Codec("lz4")
+
+
+class Entry(NamedTuple):
+    """It covers `positions` positions from `first_id`. `size` is the uncompressed size of its rows."""
+
+    dataset: str
+    first_id: int
+    positions: int
+    micros: int
+    kind: Kind
+    sender: str
+    size: int
+    data: bytes
+
+    @property
+    def last_id(self) -> int:
+        return self.first_id + self.positions - 1
+
+
+def pack_events(events: Sequence[bytes]) -> tuple[int, bytes]:
+    """The cheapest form, for the few events of single posts. Returns the size and the data."""
+    data = _SEPARATOR.join(events) + _SEPARATOR
+    if len(data) >= _WORTH_COMPRESSING and len(packed := _LZ4.compress(data, asbytes=True)) < len(data):
+        return len(data), packed
+    return len(data), data
+
+
+def pack_rows(rows: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+    with pa.ipc.new_stream(sink, rows.schema, options=options) as writer:
+        writer.write_table(rows)
+    return bytes(sink.getvalue())
+
+
+def file_in(entry: Entry) -> DataFile:
+    return msgspec.json.decode(entry.data, type=DataFile)
+
+
+def rows_in(entry: Entry) -> pa.Table:
+    return pa.ipc.open_stream(entry.data).read_all()
+
+
+def number(rows: pa.Table, first_id: int, micros: int, schema: pa.Schema) -> pa.Table:
+    """The rows with their `_id` and `_ingested_at`."""
+    ids, at = SYSTEM_FIELDS
+    rows = rows.append_column(ids, pa.array(np.arange(first_id, first_id + len(rows))))
+    return conform(rows.append_column(at, pa.repeat(pa.scalar(micros, at.type), len(rows))), schema)
+
+
+def unpack(entries: Sequence[Entry], schema: pa.Schema) -> Iterator[pa.Table]:
+    """The rows that these entries hold inline, in order."""
+    for kind, run in groupby(entries, lambda entry: entry.kind):
+        if kind == "events":
+            yield _unpack_events(list(run))
+        elif kind == "rows":
+            yield from (number(rows_in(entry), entry.first_id, entry.micros, schema) for entry in run)
+
+
+def _unpack_events(entries: Sequence[Entry]) -> pa.Table:
+    data = b"".join(
+        each.data if len(each.data) == each.size else _LZ4.decompress(each.data, each.size) for each in entries
+    )
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == _SEPARATOR[0]) + 1
+    counts = np.array([entry.positions for entry in entries])
+    origin = np.repeat(np.arange(len(entries)), counts)
+    first_ids = np.array([entry.first_id for entry in entries]) - (np.cumsum(counts) - counts)
+    columns = {
+        "_id": first_ids[origin] + np.arange(len(origin)),
+        "_ingested_at": pa.array([entry.micros for entry in entries], SYSTEM_FIELDS[1].type).take(origin),
+        "payload": pc.ascii_rtrim(strings(data, ends), _SEPARATOR.decode()),
+        "_sender": pa.array([entry.sender for entry in entries]).take(origin),
+        "_source": pa.repeat(HTTP, len(origin)),
+    }
+    return conform(pa.table(columns), RAW)

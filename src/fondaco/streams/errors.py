@@ -1,0 +1,32 @@
+from fondaco.core.errors import Conflict, FondacoError, InvalidRequest
+
+
+class InvalidJson(InvalidRequest):
+    code = "invalid_json"
+
+
+class TooDeep(InvalidRequest):
+    code = "too_deep"
+
+
+class InvalidEncoding(InvalidRequest):
+    code = "invalid_encoding"
+
+
+class InvalidSchema(InvalidRequest):
+    code = "invalid_schema"
+
+
+class BodyTooLarge(FondacoError):
+    code = "body_too_large"
+    status = 413
+
+
+class KeyReused(Conflict):
+    code = "idempotency_key_reused"
+
+
+class Backlog(FondacoError):
+    code = "backlog"
+    status = 429
+    retry_after_seconds = 1

@@ -1,0 +1,71 @@
+"""The files under the storage URL. A dataset is one Delta table, such as `<table id>/raw`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import pyarrow as pa
+from pyarrow import fs
+
+from fondaco.core.errors import StorageFailed
+
+
+class Storage:
+    def __init__(self, url: str) -> None:
+        self._url = url.rstrip("/")
+        self._fs, self._root = fs.FileSystem.from_uri(self._url)
+        self._is_local = isinstance(self._fs, fs.LocalFileSystem)
+        self._fs.create_dir(self._root)
+
+    def location(self, key: str) -> str:
+        """What a Delta or Parquet reader opens."""
+        return f"{self._root if self._is_local else self._url}/{key}"
+
+    def exists(self, key: str) -> bool:
+        return bool(self._fs.get_file_info(f"{self._root}/{key}").type != fs.FileType.NotFound)
+
+    def list(self, key: str) -> list[fs.FileInfo]:
+        return list(self._fs.get_file_info(fs.FileSelector(f"{self._root}/{key}", allow_not_found=True)))
+
+    def open(self, key: str) -> pa.NativeFile:
+        return self._fs.open_input_file(f"{self._root}/{key}")
+
+    @contextmanager
+    def create(self, key: str) -> Iterator[pa.NativeFile]:
+        """A new file that has reached the disk when the block ends, or else is gone."""
+        path = f"{self._root}/{key}"
+        try:
+            self._make_folder(key.rpartition("/")[0])
+            with self._fs.open_output_stream(path, compression=None, buffer_size=1 << 20) as sink:
+                yield sink
+            self._sync(path)
+            self._sync(path.rpartition("/")[0])
+        except BaseException as error:
+            self.delete(key)
+            if isinstance(error, OSError):
+                reason = os.strerror(error.errno) if error.errno else "I/O error"
+                raise StorageFailed(f"The server could not write a data file: {reason}.") from error
+            raise
+
+    def delete(self, key: str) -> None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            self._fs.delete_file(f"{self._root}/{key}")
+
+    def delete_folder(self, key: str) -> None:
+        with suppress(FileNotFoundError):
+            self._fs.delete_dir(f"{self._root}/{key}")
+
+    def _make_folder(self, key: str) -> None:
+        if self._is_local and key and not self.exists(key):
+            parent = key.rpartition("/")[0]
+            self._make_folder(parent)
+            self._fs.create_dir(f"{self._root}/{key}")
+            self._sync(f"{self._root}/{parent}")
+
+    def _sync(self, path: str) -> None:
+        if self._is_local:
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)

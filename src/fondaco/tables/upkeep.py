@@ -1,0 +1,122 @@
+"""Keeps every table in shape by itself: compaction, retention, vacuum, and the purge of dropped tables."""
+
+import threading
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from math import ceil
+from typing import Protocol
+
+from sqlalchemy import func, select
+
+from fondaco.core.jobs import report_failure
+from fondaco.core.models import new_id
+from fondaco.core.settings import MB, TableSettings
+from fondaco.core.store import Store, platform_in
+from fondaco.tables import catalog, compaction, expiry
+from fondaco.tables.delta import Delta
+from fondaco.tables.models import Table
+from fondaco.tables.schema import tables
+
+# Compaction waits for a burst of ingest to pass, until a dataset has this many files.
+_FILES_THAT_CANNOT_WAIT = 500
+_QUIET_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Dataset:
+    key: str
+    staged: Collection[str] = ()
+    # A cache is rebuilt rather than travelled in, so it needs no history.
+    is_cache: bool = False
+
+
+class Keeper(Protocol):
+    """A higher package that keeps datasets for tables."""
+
+    def datasets(self, table: Table) -> Sequence[Dataset]: ...
+
+    def purge(self, table: Table) -> None: ...
+
+
+class Upkeep:
+    def __init__(self, store: Store, delta: Delta, settings: TableSettings, is_busy: Callable[[], bool]) -> None:
+        self.keepers: list[Keeper] = []
+        self._store = store
+        self._delta = delta
+        self._settings = settings
+        self._is_busy = is_busy
+        # Only hints: the sweep reaches every table in any case.
+        self._written: dict[str, float] = {}
+        self._cursor = new_id()
+        self._swept_at = time.monotonic()
+
+    def note_write(self, dataset: str) -> None:
+        self._written[dataset] = time.monotonic()
+
+    def run(self, stopping: threading.Event) -> None:
+        for dataset, written_at in list(self._written.items()):
+            quiet = time.monotonic() - written_at > _QUIET_ROUNDS * self._settings.upkeep_seconds
+            if stopping.is_set():
+                return
+            try:
+                if self.compact(dataset, quiet, stopping) and quiet and self._written[dataset] == written_at:
+                    del self._written[dataset]
+            except Exception:
+                del self._written[dataset]
+                report_failure("upkeep", dataset=dataset)
+        for table in self._next_in_sweep():
+            if stopping.is_set():
+                return
+            try:
+                self.tend(table, stopping)
+            except Exception:
+                report_failure("upkeep", table=table.id)
+
+    def compact(self, dataset: str, quiet: bool, stopping: threading.Event) -> bool:
+        """False if it gave way to ingest or shutdown."""
+        if self._is_busy() and len(self._delta.storage.list(dataset)) < _FILES_THAT_CANNOT_WAIT:
+            return False
+        snapshot = self._delta.snapshot(dataset)
+        can_wait = len(snapshot.files) < _FILES_THAT_CANNOT_WAIT
+        for run in compaction.plan_merges(snapshot.files, int(self._settings.target_file_mb * MB), quiet):
+            if stopping.is_set() or (can_wait and self._is_busy()):
+                return False
+            compaction.merge(self._delta, snapshot, run)
+        return True
+
+    def tend(self, table: Table, stopping: threading.Event) -> None:
+        if table.dropped_at:
+            if table.dropped_at + table.history + expiry.MAX_QUERY_TIME < self._store.clock.now():
+                self._purge(table)
+            return
+        for dataset in [dataset for keeper in self.keepers for dataset in keeper.datasets(table)]:
+            history = timedelta(0) if dataset.is_cache else table.history
+            self._delta.keep_history(self._delta.snapshot(dataset.key), history)
+            expiry.vacuum(self._delta, dataset.key, history, dataset.staged)
+            if table.retention_days is not None:
+                expiry.expire_rows(self._delta, dataset.key, timedelta(days=table.retention_days))
+            self.compact(dataset.key, dataset.key not in self._written, stopping)
+
+    def _purge(self, table: Table) -> None:
+        # The entry goes last, so that a crash halfway leaves the purge to be done again.
+        for keeper in self.keepers:
+            keeper.purge(table)
+        self._delta.storage.delete_folder(table.id)
+        with self._store.transaction() as tx:
+            catalog.forget(tx, table)
+            catalog.record(tx, platform_in(table.tenant_id), "table.purged", table)
+
+    def _next_in_sweep(self) -> Sequence[Table]:
+        """The share of all tables that is due. It starts anywhere, so frequent restarts starve none."""
+        with self._store.read() as db:
+            share = (time.monotonic() - self._swept_at) / self._settings.sweep_seconds
+            due = (db.scalar(select(func.count()).select_from(tables)) or 0) * min(share, 1)
+            if due < 1:
+                return []
+            self._swept_at = time.monotonic()
+            found = [*catalog.where(db, tables.c.id > self._cursor, order_by="id", limit=ceil(due))]
+            found += catalog.where(db, tables.c.id <= self._cursor, order_by="id", limit=ceil(due) - len(found))
+        self._cursor = found[-1].id
+        return found

@@ -1,0 +1,159 @@
+"""Real servers for tests: one in a thread, with a clock to move, and one in a process, to kill."""
+
+import json
+import os
+import secrets
+import subprocess
+import sys
+import threading
+import time
+from datetime import timedelta
+from pathlib import Path
+
+import httpx
+import pytest
+
+from fondaco.app.server import Server
+from fondaco.core.clock import Clock
+from fondaco.core.settings import Settings
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+def shared(name):
+    """A file of the public test sets, which live beside the checkout."""
+    path = SHARED_DATA / name
+    if not path.exists():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"the test data {name} is absent")
+    return path
+
+
+def eventually(check, seconds=30):
+    """The first true result of `check`."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+    return result
+
+
+def ndjson(events):
+    return "".join(json.dumps(event) + "\n" for event in events).encode()
+
+
+class MovableClock(Clock):
+    def __init__(self, **offset):
+        self.offset = timedelta(**offset)
+
+    def advance(self, **by):
+        self.offset += timedelta(**by)
+
+    def micros(self):
+        return super().micros() + self.offset // timedelta(microseconds=1)
+
+
+class Refused(Exception):
+    """A problem document. `str()` starts with its code, for `pytest.raises(match=...)`."""
+
+    def __init__(self, response):
+        assert response.headers["content-type"] == "application/problem+json"
+        self.response, self.problem, self.status = response, response.json(), response.status_code
+        super().__init__(f"{self.problem['code']}: {self.problem['detail']}")
+
+
+def refused(pattern):
+    return pytest.raises(Refused, match=pattern)
+
+
+class User:
+    """Speaks plain HTTP, so that tests hold the REST interface itself to its promises."""
+
+    def __init__(self, url, token, name):
+        self.url, self.token, self.name = url, token, name
+        self.tenant = name.partition("/")[0]
+        self.http = httpx.Client(
+            base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=120, verify=False, trust_env=False
+        )
+
+    def call(self, method, path, body=None, **options):
+        response = self.http.request(method, f"/v1{path}", json=body, **options)
+        if response.is_error:
+            raise Refused(response)
+        return response.json() if response.content else None
+
+    def stream(self, name="sales.orders", **settings):
+        return self.call("PUT", f"/streams/{name}", settings)["name"]
+
+    def send(self, stream, events, **headers):
+        body = events if isinstance(events, bytes) else ndjson(events)
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        return self.call("POST", f"/streams/{stream}/events", content=body, headers=headers)
+
+    def flush(self, stream):
+        self.call("POST", f"/streams/{stream}/flush")
+
+    def sql(self, sql, parameters=None, **options):
+        return self.call("POST", "/sql", {"sql": sql, "parameters": parameters, **options})["rows"]
+
+    def column(self, sql, parameters=None):
+        return [row[0] for row in self.sql(sql, parameters)]
+
+    def grant(self, table, to, privilege="select", **terms):
+        return self.call("POST", "/grants", {"table": table, "to": to, "privilege": privilege, **terms})
+
+    def new_tenant(self):
+        return self._holder(self.call("POST", "/tenants", {"name": f"t{secrets.token_hex(4)}"}))
+
+    def new_account(self, name):
+        return self._holder(self.call("POST", "/service-accounts", {"name": name}))
+
+    def new_user(self, name, admin=False):
+        invitation = self.call("POST", "/invitations", {"name": name, "admin": admin})["invitation"]
+        return self._holder(self.call("POST", "/invitations/accept", {"invitation": invitation}))
+
+    def _holder(self, answer):
+        return User(self.url, answer["token"], answer["principal"])
+
+
+class Node:
+    """A server in a thread of the test's process."""
+
+    def __init__(self, data, clock=None, **settings):
+        self.data, self.clock = data, clock or MovableClock()
+        ready = threading.Event()
+        self.server = Server(Settings(data=data, port=0, **settings), lambda _: ready.set(), self.clock)
+        self.platform, self.url = self.server.platform, self.server.url
+        self._thread = threading.Thread(target=self.server.serve_until_stopped, daemon=True)
+        self._thread.start()
+        assert ready.wait(60)
+        self.operator = User(self.url, (data / "token").read_text(), "main/admin")
+
+    def stop(self):
+        self.server.should_exit = True
+        self._thread.join(60)
+
+
+class Process:
+    """`fondaco serve` in a process of its own."""
+
+    def __init__(self, folder, *arguments, port=0, **variables):
+        self.data, self.log = folder / "data", folder / f"server-{secrets.token_hex(4)}.log"
+        environment = {**os.environ, "XDG_STATE_HOME": str(folder / "state"), **variables}
+        command = [sys.executable, "-m", "fondaco", "serve", "--data", self.data, "--port", str(port), *arguments]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=log)
+        self.url = eventually(self._announced_url, 60)
+        self.port = httpx.URL(self.url).port
+        self.operator = User(self.url, (self.data / "token").read_text(), "main/admin")
+
+    def records(self):
+        lines = self.log.read_text().splitlines(keepends=True)
+        return [json.loads(line) for line in lines if line.startswith("{") and line.endswith("\n")]
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _announced_url(self):
+        assert self.process.poll() is None, self.log.read_text()
+        return next((record["url"] for record in self.records() if record["event"] == "ready"), None)
