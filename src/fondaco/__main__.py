@@ -1,0 +1,3 @@
+from fondaco.cli import main
+
+main()
