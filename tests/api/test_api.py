@@ -1,0 +1,60 @@
+import re
+import socket
+
+import httpx
+
+from tests.harness import Refused, refused
+
+OPEN_TO_ALL = {"/healthz", "/v1/invitations/accept"}
+
+
+def test_every_route_refuses_a_missing_or_unknown_token(node):
+    paths = httpx.get(f"{node.url}/openapi.json").json()["paths"]
+    assert "/v1/streams/{table}/events" in paths
+    with httpx.Client(base_url=node.url) as http:
+        for path in paths.keys() - OPEN_TO_ALL:
+            for method in paths[path]:
+                for headers in ({}, {"Authorization": "Bearer fdc_unknown"}):
+                    response = http.request(method, re.sub(r"\{\w+\}", "main.a.b", path), headers=headers)
+                    assert Refused(response).problem["code"] == "unauthenticated", (method, path)
+
+
+def test_every_kind_of_error_is_a_problem_document(owner):
+    for pattern, method, path, body in [
+        ("not_found", "GET", "/nowhere", b""),
+        ("method_not_allowed", "GET", "/sql", b""),
+        ("invalid_json", "POST", "/sql", b"{"),
+        ("invalid_json", "POST", "/sql", b'{"sql": "\\ud800"}'),
+        ("invalid_request: sql: Field required", "POST", "/sql", b"{}"),
+        ("invalid_json", "POST", "/sql", b'{"sql": "\xff"}'),
+        ("invalid_sql", "POST", "/sql", b'{"sql": "SELEC 1"}'),
+        ("body_too_large", "POST", "/sql", b" " * 9_000_000),
+    ]:
+        with refused(pattern):
+            owner.call(method, path, content=body)
+
+
+def test_json_is_understood_under_curls_default_content_type(owner):
+    headers = {"Content-Type": "application/x-www-form-urlencoded"}
+    answer = owner.call("POST", "/sql", content=b'{"sql": "SELECT 1 AS n"}', headers=headers)
+    assert answer == {"columns": [{"name": "n", "type": "INTEGER"}], "rows": [[1]]}
+
+
+def test_a_chunked_body_is_taken_and_a_cut_one_is_not(owner, orders):
+    assert owner.call("POST", f"/streams/{orders}/events", content=iter([b'{"a":1}\n{"a"', b":2}"]))["accepted"] == 2
+    with socket.create_connection(("127.0.0.1", httpx.URL(owner.url).port)) as connection:
+        head = f"POST /v1/streams/{orders}/events HTTP/1.1\r\nAuthorization: Bearer {owner.token}\r\n"
+        connection.sendall(f"{head}Content-Length: 100\r\n\r\n{{}}\n".encode())
+    owner.send(orders, [{}])
+    assert owner.column(f"SELECT count(*) FROM {orders}__raw") == [3]
+
+
+def test_metrics_count_events_and_name_no_tenant(node, owner, orders):
+    def accepted():
+        return float(re.search(r'events_total\{outcome="accepted"\} (\S+)', node.operator.http.get("/metrics").text)[1])
+
+    before = accepted()
+    owner.send(orders, [{}, {}])
+    assert accepted() == before + 2
+    assert owner.tenant not in node.operator.http.get("/metrics").text
+    assert owner.http.get("/metrics").status_code == 403
