@@ -1,12 +1,79 @@
-"""The command line."""
+"""The command line. A command's module is imported only when it runs, so that `--help` is instant."""
+
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from fondaco.cli.serve import serve
+from fondaco import __version__
+from fondaco.cli.exits import report
+
+# Each has a module of its name in `commands`, which defines `app`.
+COMMANDS = {
+    "serve": "Start the server.",
+    "demo": "Start a server with sample data, and say what to try.",
+    "send": "Send events from files or standard input.",
+    "resend": "Send the events that a Python program could not deliver.",
+    "sql": "Run a query.",
+    "whoami": "Show whose token is in use.",
+    "streams": "Create, change, delete and restore streams.",
+    "quarantine": "Inspect, replay and discard refused events.",
+    "grants": "Let others read or write your tables.",
+    "queries": "See and cancel running queries.",
+    "warehouses": "Set the limits under which queries run.",
+    "tenants": "Create and list tenants.",
+    "users": "Invite and manage people.",
+    "service-accounts": "Manage accounts for programs.",
+    "groups": "Manage groups and their members.",
+    "tokens": "Create, revoke and recover tokens.",
+    "audit": "See who changed what.",
+    "server": "Check the server's health and metrics.",
+}
 
 
-def main() -> None:
-    app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.callback()(lambda: None)
-    app.command()(serve)
-    app(prog_name="fondaco")
+class _Commands(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # Enough to list them and to suggest one after a typo.
+        self.commands = {name: TyperGroup(name=name, help=summary) for name, summary in COMMANDS.items()}
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, name and load_command(name), rest
+
+
+def load_command(name: str) -> Any:
+    command = typer.main.get_command(import_module(f"fondaco.cli.commands.{name.replace('-', '_')}").app)
+    command.help = command.help or COMMANDS[name]
+    return command
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"fondaco {__version__}")
+        raise typer.Exit
+
+
+app = typer.Typer(
+    cls=_Commands, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Send events, query them at once.
+
+    Commands call FONDACO_URL with FONDACO_TOKEN, or else the server that runs on this machine.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="fondaco")
+    except Exception as error:
+        raise SystemExit(report(error)) from None

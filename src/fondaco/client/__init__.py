@@ -1,1 +1,51 @@
 """The Python SDK."""
+
+from fondaco.client.batches import Batch, Problem, Receipt, load_batches
+from fondaco.client.client import Client
+from fondaco.client.delivery import DeliveryFailed
+from fondaco.client.errors import (
+    AccessDenied,
+    Busy,
+    Conflict,
+    FondacoError,
+    InvalidInput,
+    InvalidRequest,
+    Misconfigured,
+    NotFound,
+    ProblemError,
+    ServerFailed,
+    TimedOut,
+    TooLarge,
+    TransferCut,
+    Unauthenticated,
+    Unreachable,
+)
+from fondaco.client.producer import Producer
+from fondaco.client.results import Column, Result
+
+__all__ = [
+    "AccessDenied",
+    "Batch",
+    "Busy",
+    "Client",
+    "Column",
+    "Conflict",
+    "DeliveryFailed",
+    "FondacoError",
+    "InvalidInput",
+    "InvalidRequest",
+    "Misconfigured",
+    "NotFound",
+    "Problem",
+    "ProblemError",
+    "Producer",
+    "Receipt",
+    "Result",
+    "ServerFailed",
+    "TimedOut",
+    "TooLarge",
+    "TransferCut",
+    "Unauthenticated",
+    "Unreachable",
+    "load_batches",
+]

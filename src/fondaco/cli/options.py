@@ -1,0 +1,22 @@
+"""What the commands are built from."""
+
+from typing import Annotated
+
+import typer
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+StreamName = Annotated[str, typer.Argument(metavar="STREAM", help="schema.table or tenant.schema.table.")]
+Days = Annotated[float | None, typer.Option(help="Lifetime of the token.")]
+Limit = Annotated[int, typer.Option(min=1, help="Most rows to show.")]
+Data = Annotated[str | None, typer.Option(metavar="DIR", help="The data directory. [default: ./fondaco-data]")]
+
+
+def verb() -> typer.Typer:
+    """For a module with one command, such as `fondaco send`."""
+    return typer.Typer(add_completion=False, rich_markup_mode=None)
+
+
+def noun() -> typer.Typer:
+    """For a module of subcommands, such as `fondaco grants revoke`."""
+    # Without a callback, Typer would turn a noun with a single subcommand into that subcommand.
+    return typer.Typer(add_completion=False, rich_markup_mode=None, no_args_is_help=True, callback=lambda: None)

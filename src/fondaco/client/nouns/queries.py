@@ -1,0 +1,87 @@
+import os
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import UNSET
+
+from fondaco.client.connection import Noun, path
+from fondaco.client.errors import InvalidInput
+from fondaco.client.records import Record
+from fondaco.client.results import Result, read_arrow
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Format = Literal["json", "csv", "parquet", "arrow"]
+# A sequence for `?` and `$1`, or a mapping for `$name`.
+Parameters = Sequence[Any] | Mapping[str, Any] | None
+_BY_SUFFIX: dict[str, Format] = {".json": "json", ".csv": "csv", ".parquet": "parquet", ".arrow": "arrow"}
+
+
+class RunningQuery(Record, frozen=True):
+    id: str
+    principal: str
+    warehouse: str
+    state: str
+    started_at: datetime
+    sql: str | None
+
+
+class Queries(Noun):
+    def run(self, sql: str, parameters: Parameters = None, *, warehouse: str | None = None) -> Result:
+        body = b"".join(self.stream(sql, parameters, format="arrow", warehouse=warehouse))
+        return Result(read_arrow(iter([body])).read_all())
+
+    def batches(
+        self, sql: str, parameters: Parameters = None, *, warehouse: str | None = None
+    ) -> Iterator["pa.RecordBatch"]:
+        """A result of any size, in bounded memory. Closing the iterator stops the query."""
+        chunks = self.stream(sql, parameters, format="arrow", warehouse=warehouse)
+        yield from read_arrow(chunks)
+        # Arrow stops at its own end marker; only the end of the answer shows that the query succeeded.
+        for _ in chunks:
+            pass
+
+    def stream(
+        self, sql: str, parameters: Parameters = None, *, format: Format, warehouse: str | None = None
+    ) -> Iterator[bytes]:
+        """The result's bytes as they arrive."""
+        body = {"sql": sql, "parameters": parameters, "format": format, "warehouse": warehouse or UNSET}
+        return self._api.stream(path("sql"), body)
+
+    def download(
+        self,
+        sql: str,
+        to: str | os.PathLike[str],
+        parameters: Parameters = None,
+        *,
+        format: Format | None = None,
+        warehouse: str | None = None,
+    ) -> int:
+        """The file appears whole or not at all. Its suffix gives the default format. Returns its size."""
+        format = format or _BY_SUFFIX.get(Path(to).suffix.lower())
+        if format is None:
+            raise InvalidInput(f"The name {str(to)!r} does not show a format. Give one, or end it in .csv or .parquet.")
+        destination = Path(to).resolve()
+        if not destination.parent.is_dir() or (destination.exists() and not destination.is_file()):
+            raise InvalidInput(f"Cannot write {to}: it must be a regular file in a folder that exists.")
+        draft = destination.with_name(f".fondaco-{uuid.uuid4().hex}.part")
+        try:
+            with draft.open("xb") as file:
+                if destination.exists():
+                    draft.chmod(destination.stat().st_mode)
+                size = sum(map(file.write, self.stream(sql, parameters, format=format, warehouse=warehouse)))
+            draft.replace(destination)
+        finally:
+            draft.unlink(missing_ok=True)
+        return size
+
+    def list(self) -> Sequence[RunningQuery]:
+        """Yours that are in progress; for an administrator, the tenant's."""
+        return self._api.items(path("queries"), "queries", RunningQuery)
+
+    def cancel(self, query_id: str) -> None:
+        self._api.do("DELETE", path("queries", query_id))

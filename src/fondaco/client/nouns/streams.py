@@ -1,0 +1,105 @@
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from msgspec import UNSET, UnsetType
+
+from fondaco.client.connection import Noun, path
+from fondaco.client.records import Record
+
+
+class StreamSummary(Record, frozen=True):
+    name: str
+    description: str
+    owner: str
+    retention_days: float | None
+    history_days: float
+    created_at: datetime
+
+
+class StreamStatistics(Record, frozen=True):
+    events: int
+    quarantined: int
+    files: int
+    stored_bytes: int
+    pending_bytes: int
+    last_event_at: datetime | None
+
+
+class Stream(StreamSummary, frozen=True):
+    schema: dict[str, Any] | None
+    rights: list[str]
+    statistics: StreamStatistics | None
+    location: str | None
+
+
+class DroppedTable(Record, frozen=True):
+    id: str
+    name: str
+    dropped_at: datetime
+    restorable_until: datetime
+
+
+class Version(Record, frozen=True):
+    version: int
+    at: datetime
+    operation: str
+
+
+class _Page(Record, frozen=True):
+    streams: list[StreamSummary]
+    next: str | None
+
+
+class Streams(Noun):
+    def create(
+        self,
+        name: str,
+        *,
+        description: str | UnsetType | None = UNSET,
+        schema: Mapping[str, Any] | UnsetType | None = UNSET,
+        retention_days: float | UnsetType | None = UNSET,
+        history_days: float | UnsetType | None = UNSET,
+        owner: str | UnsetType | None = UNSET,
+    ) -> Stream:
+        """Create the stream, or change it. What is omitted stays as it is; None clears."""
+        settings = {
+            "description": description,
+            "schema": schema,
+            "retention_days": retention_days,
+            "history_days": history_days,
+            "owner": owner,
+        }
+        return self._api.call("PUT", path("streams", name), Stream, settings)
+
+    change = create
+
+    def list(self, *, prefix: str = "", page_size: int = 1000) -> Iterator[StreamSummary]:
+        """All on which you have a right, by name, fetched a page at a time. `prefix` starts with the tenant."""
+        after: str | None = ""
+        while after is not None:
+            page = self._api.call("GET", path("streams"), _Page, prefix=prefix, after=after, limit=page_size)
+            yield from page.streams
+            after = page.next
+
+    def describe(self, name: str) -> Stream:
+        return self._api.call("GET", path("streams", name), Stream)
+
+    def delete(self, name: str) -> DroppedTable:
+        """It can be restored for as long as its history is kept."""
+        return self._api.call("DELETE", path("streams", name), DroppedTable)
+
+    def dropped(self) -> Sequence[DroppedTable]:
+        return self._api.items(path("dropped-tables"), "tables", DroppedTable)
+
+    def restore(self, name: str, *, id: str | None = None, to: str | None = None) -> Stream:
+        """`id` picks among several dropped under this name; `to` gives it a new one."""
+        return self._api.call("POST", path("dropped-tables", name, "restore"), Stream, {"id": id, "to": to})
+
+    def flush(self, name: str) -> None:
+        """Move what is acknowledged into Delta now. Queries never need this."""
+        self._api.do("POST", path("streams", name, "flush"))
+
+    def history(self, name: str, *, limit: int = 100) -> Sequence[Version]:
+        """The versions that `AT (VERSION => n)` can name, newest first."""
+        return self._api.items(path("streams", name, "history"), "versions", Version, limit=limit)

@@ -1,0 +1,52 @@
+"""The demo's stream, and the commands that it suggests."""
+
+from typing import NamedTuple
+
+from fondaco.client import Batch, Client
+from fondaco.demo.orders import order_events
+
+STREAM = "shop.orders"
+ORDERS = 10_000
+_SCHEMA = {
+    "type": "object",
+    "required": ["order_id"],
+    "properties": {"order_id": {"type": "integer"}, "total": {"type": "number", "minimum": 0}},
+}
+_BAD_EVENTS = (
+    b'{"order_id":10001,"status":"placed","total":-12.50}',
+    b'{"order_id":"10002","status":"paid","total":30.00}',
+    b'{"order_id":10003,"status":"pla',
+)
+
+
+class Suggestion(NamedTuple):
+    purpose: str
+    # A shell command, in which `{fondaco}` stands for the program.
+    command: str
+
+
+SUGGESTIONS = [
+    Suggestion(
+        "Revenue by country",
+        "{fondaco} sql \"SELECT payload->>'customer'->>'address'->>'country' AS country, count(*) AS orders, "
+        "sum((payload->>'total')::DECIMAL(12, 2)) AS revenue FROM shop.orders__raw GROUP BY ALL ORDER BY 3 DESC\"",
+    ),
+    Suggestion(
+        "Send an event",
+        """echo '{"order_id": 20001, "status": "placed", "total": 9.90}' | {fondaco} send shop.orders""",
+    ),
+    Suggestion(
+        "It is there at once",
+        '{fondaco} sql "SELECT _id, _ingested_at, payload FROM shop.orders__raw ORDER BY _id DESC LIMIT 1"',
+    ),
+    Suggestion("See what was refused, and why", "{fondaco} quarantine list shop.orders"),
+    Suggestion("Look at the stream", "{fondaco} streams describe shop.orders"),
+]
+
+
+def load_once(client: Client) -> None:
+    """All in one request, so that an interrupted start leaves either all of it or none."""
+    statistics = client.streams.create(STREAM).statistics
+    if statistics and not statistics.events:
+        client.streams.change(STREAM, description="Generated sample orders.", schema=_SCHEMA)
+        client.resend([Batch(STREAM, b"\n".join([*order_events(ORDERS), *_BAD_EVENTS]))])
