@@ -172,7 +172,8 @@ def test_damaged_bodies_add_up_and_agree_with_a_reference_parser(seed):
         for _ in range(rng.randrange(3)):
             body[rng.randrange(len(body))] = rng.choice(b'{}[]",:\n\\ x\xff\0')
         lines = [line.strip() for line in (first + body).split(b"\n") if line.strip()]
-        events, _, refusals = parser.parse(first + body)
+        parsed = parser.parse(first + body)
+        events, refusals = parsed.events, parsed.refused
         events = events if isinstance(events, list) else events.cast(pa.binary()).to_pylist()
         assert events == [line for line in lines if is_event(line)]
         assert len(events) + len(refusals) == len(lines)

@@ -63,10 +63,11 @@ class Database:
         try:
             with self._writer, self.engine.begin() as connection:
                 if self._is_sqlite:
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    connection.connection.cursor().execute("BEGIN IMMEDIATE")
                 yield connection
-        except OperationalError as error:
-            raise StorageFailed(f"The server could not write to its database: {error.orig}.") from error
+        except (OperationalError, self.engine.dialect.loaded_dbapi.OperationalError) as error:
+            cause = getattr(error, "orig", error)
+            raise StorageFailed(f"The server could not write to its database: {cause}.") from error
 
     def close(self) -> None:
         self.engine.dispose()

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Dialect, Table
+from sqlalchemy.engine.interfaces import DBAPICursor
 
 T = TypeVar("T")
 _ROWS_PER_STATEMENT = 500
@@ -32,16 +33,22 @@ class RowStatements:
         found: list[Sequence[Any]] = []
         for chunk in _chunks(keys):
             statement = f"{self._select}({', '.join([self._mark] * len(chunk))}){self._for_update}"
-            found += db.exec_driver_sql(statement, tuple(chunk)).all()
+            found += _execute(db, statement, chunk).fetchall()
         return found
 
     def insert(self, db: Connection, rows: Sequence[Sequence[Any]], suffix: str = "") -> None:
         for chunk in _chunks(rows):
             statement = self._insert + ", ".join([self._row] * len(chunk)) + suffix
-            db.exec_driver_sql(statement, tuple(chain.from_iterable(chunk)))
+            _execute(db, statement, tuple(chain.from_iterable(chunk)))
 
     def upsert(self, db: Connection, rows: Sequence[Sequence[Any]]) -> None:
         self.insert(db, rows, self._or_update)
+
+
+def _execute(db: Connection, statement: str, values: Sequence[Any]) -> DBAPICursor:
+    cursor = db.connection.cursor()
+    cursor.execute(statement, values)
+    return cursor
 
 
 def _chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from fondaco.tables.files import SYSTEM_FIELDS
+from fondaco.tables.files import SYSTEM_FIELDS, conform
 
 _ORIGIN = (pa.field("_sender", pa.string()), pa.field("_source", pa.string()))
 RAW = pa.schema([*SYSTEM_FIELDS, pa.field("payload", pa.string()), *_ORIGIN])
@@ -63,6 +64,16 @@ def quarantine_rows(refusals: Sequence[Refusal], sender: str, source: str) -> pa
     return _with_origin(columns, sender, source)
 
 
+def concat(tables: Sequence[pa.Table], dataset: str) -> pa.Table:
+    """Rows that were submitted apart, still without their system columns."""
+    if any(table.schema != tables[0].schema for table in tables):
+        schema = pa.schema(list(schema_of(dataset))[len(SYSTEM_FIELDS) :])
+        tables = [conform(table, schema) for table in tables]
+    return pa.concat_tables(tables)
+
+
 def _with_origin(columns: dict[str, pa.Array], sender: str, source: str) -> pa.Table:
-    rows = len(columns["payload"])
-    return pa.table({**columns, "_sender": pa.repeat(sender, rows), "_source": pa.repeat(source, rows)})
+    # As dictionaries, these cost next to nothing to make and to write.
+    zeros = pa.array(np.zeros(len(columns["payload"]), np.int32))
+    origin = {"_sender": sender, "_source": source}
+    return pa.table(columns | {name: pa.DictionaryArray.from_arrays(zeros, [text]) for name, text in origin.items()})

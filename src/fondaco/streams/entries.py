@@ -24,10 +24,11 @@ _LZ4 = pa.Codec("lz4")
 class Entry(NamedTuple):
     """It covers `positions` positions from `first_id`. `size` is the uncompressed size of its rows."""
 
+    micros: int
     dataset: str
+    previous_micros: int
     first_id: int
     positions: int
-    micros: int
     kind: Kind
     sender: str
     size: int
@@ -62,11 +63,11 @@ def rows_in(entry: Entry) -> pa.Table:
     return pa.ipc.open_stream(entry.data).read_all()
 
 
-def number(rows: pa.Table, first_id: int, micros: int, schema: pa.Schema) -> pa.Table:
+def number(rows: pa.Table, first_id: int, micros: int) -> pa.Table:
     """The rows with their `_id` and `_ingested_at`."""
     ids, at = SYSTEM_FIELDS
-    rows = rows.append_column(ids, pa.array(np.arange(first_id, first_id + len(rows))))
-    return conform(rows.append_column(at, pa.repeat(pa.scalar(micros, at.type), len(rows))), schema)
+    rows = rows.add_column(0, ids, pa.array(np.arange(first_id, first_id + len(rows))))
+    return rows.add_column(1, at, pa.repeat(pa.scalar(micros, at.type), len(rows)))
 
 
 def unpack(entries: Sequence[Entry], schema: pa.Schema) -> Iterator[pa.Table]:
@@ -75,7 +76,7 @@ def unpack(entries: Sequence[Entry], schema: pa.Schema) -> Iterator[pa.Table]:
         if kind == "events":
             yield _unpack_events(list(run))
         elif kind == "rows":
-            yield from (number(rows_in(entry), entry.first_id, entry.micros, schema) for entry in run)
+            yield from (conform(number(rows_in(entry), entry.first_id, entry.micros), schema) for entry in run)
 
 
 def _unpack_events(entries: Sequence[Entry]) -> pa.Table:

@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pyarrow as pa
-from sqlalchemy import bindparam, delete, func, select, update
+from msgspec import Struct
+from sqlalchemy import CTE, bindparam, delete, func, select, update
 
 from fondaco.core.clock import Clock
 from fondaco.core.database import Database
@@ -23,15 +23,27 @@ from fondaco.tables.storage import Storage
 
 # From this size on, writing the final Parquet file at once costs less than a stay in the database.
 _FILE_BYTES = 256 * 1024
+_RUN_BYTES = 2 * MB
 _BUSY_BYTES_PER_SECOND = 2 * MB
-_AFTER = (
-    select(entries)
-    .where(entries.c.dataset == bindparam("dataset"), entries.c.first_id > bindparam("after"))
-    .order_by(entries.c.first_id)
-)
 
 
-class Append(NamedTuple):
+def _chain() -> CTE:
+    """A dataset's entries past a position, without their data."""
+    fields = (entries.c.micros, entries.c.dataset, entries.c.previous_micros, entries.c.first_id, entries.c.size)
+    wanted = (entries.c.dataset == bindparam("name")) & (entries.c.first_id > bindparam("after"))
+    newest = select(lanes.c.last_micros).where(lanes.c.dataset == bindparam("name")).scalar_subquery()
+    chain = select(*fields).where(entries.c.micros == newest, wanted).cte(recursive=True, nesting=True)
+    return chain.union_all(select(*fields).where(entries.c.micros == chain.c.previous_micros, wanted))
+
+
+_CHAIN = _chain()
+_IN_CHAIN = (entries.c.dataset == bindparam("name")) & entries.c.micros.in_(select(_CHAIN.c.micros))
+_AFTER = select(entries).where(_IN_CHAIN).order_by(entries.c.micros)
+_DELETE_UP_TO = delete(entries).where(_IN_CHAIN, entries.c.first_id <= bindparam("watermark"))
+_PENDING = select(func.sum(_CHAIN.c.size), func.min(_CHAIN.c.micros))
+
+
+class Append(Struct, gc=False):
     """Rows for one dataset. A list holds events that `sender` posted."""
 
     dataset: str
@@ -40,7 +52,7 @@ class Append(NamedTuple):
     sender: str = ""
 
 
-class Removal(NamedTuple):
+class Removal(Struct):
     """It holds only if the dataset has seen exactly `after_removals` others, so no row is moved twice."""
 
     dataset: str
@@ -48,7 +60,7 @@ class Removal(NamedTuple):
     after_removals: int
 
 
-class Submission(NamedTuple):
+class Submission(Struct, gc=False):
     """Stored whole or not at all. One with the key of an earlier one is not stored again."""
 
     appends: Sequence[Append]
@@ -62,8 +74,7 @@ class Submission(NamedTuple):
 Outcome = bytes | FondacoError | None
 
 
-@dataclass(slots=True)
-class Lane:
+class Lane(Struct, gc=False):
     dataset: str
     last_id: int = 0
     last_micros: int = 0
@@ -83,6 +94,7 @@ class Inbox:
         self._entries = RowStatements(entries, database.engine.dialect)
         self._receipts = RowStatements(receipts, database.engine.dialect)
         self._busy_until = 0.0
+        self._writers = ThreadPoolExecutor(4, "stage")
 
     def commit(self, group: Sequence[Submission]) -> list[Outcome]:
         """Store a group with one fsync, which has happened when this returns."""
@@ -97,7 +109,7 @@ class Inbox:
             outcomes = [self._judge(each, found, seen) for each in group]
             admitted = [each for each, outcome in zip(group, outcomes, strict=True) if outcome is None]
             self._entries.insert(db, self._as_entries(admitted, found, now))
-            self._lanes.upsert(db, [_row_of(lane) for lane in found.values()])
+            self._lanes.upsert(db, [msgspec.structs.astuple(lane) for lane in found.values()])
             self._receipts.insert(db, [(s.key, s.digest, s.receipt, now) for s in admitted if s.key])
         return outcomes
 
@@ -111,7 +123,7 @@ class Inbox:
 
     def after(self, dataset: str, position: int, limit_bytes: float = float("inf")) -> list[Entry]:
         found = []
-        with self._database.read() as db, db.execute(_AFTER, {"dataset": dataset, "after": position}) as rows:
+        with self._database.read() as db, db.execute(_AFTER, {"name": dataset, "after": position}) as rows:
             for row in rows:
                 found.append(Entry(*row))
                 limit_bytes -= row.size if row.kind != "file" else 0
@@ -132,11 +144,11 @@ class Inbox:
 
     def trim(self, dataset: str, watermark: int) -> None:
         """Forget what the dataset's Delta table holds."""
-        own = entries.c.dataset == dataset
+        whole = {"name": dataset, "after": 0}
         with self._database.write() as db:
             self._lanes.lock(db, [dataset])
-            db.execute(delete(entries).where(own, entries.c.first_id <= watermark))
-            size, since = db.execute(select(func.sum(entries.c.size), func.min(entries.c.micros)).where(own)).one()
+            db.execute(_DELETE_UP_TO, {**whole, "watermark": watermark})
+            size, since = db.execute(_PENDING, whole).one()
             db.execute(
                 update(lanes)
                 .where(lanes.c.dataset == dataset)
@@ -145,7 +157,7 @@ class Inbox:
 
     def purge(self, dataset: str) -> None:
         with self._database.write() as db:
-            db.execute(delete(entries).where(entries.c.dataset == dataset))
+            db.execute(delete(entries).where(_IN_CHAIN), {"name": dataset, "after": 0})
             db.execute(delete(lanes).where(lanes.c.dataset == dataset))
 
     def expire_receipts(self) -> None:
@@ -178,12 +190,16 @@ class Inbox:
             for append in each.appends:
                 by_dataset.setdefault(append.dataset, []).append(append)
         made: list[Entry] = []
+        staged: list[tuple[Entry, pa.Table]] = []
         for dataset, appends in by_dataset.items():
-            lane = found[dataset]
-            if (size := sum(append.size for append in appends)) >= _FILE_BYTES:
-                made.append(self._staged(lane, appends, size, now))
-            else:
-                made += _inline(lane, appends, now)
+            if sum(append.size for append in appends) < _FILE_BYTES:
+                made += _inline(found[dataset], appends, now)
+                continue
+            for run in _runs(appends):
+                rows, size = _as_table(dataset, run), sum(append.size for append in run)
+                staged.append((_next_entry(found[dataset], len(rows), now, "file", "", size, b""), rows))
+        # Side by side, one file's fsync overlaps with the encoding of the next.
+        made += (self._writers.map if len(staged) > 1 else map)(self._stage, staged)
         for each in group:
             if each.removal:
                 data = pack_rows(pa.table({"_id": each.removal.ids}))
@@ -193,24 +209,37 @@ class Inbox:
         self._busy_until = min(credit, time.monotonic() + 0.25)
         return made
 
-    def _staged(self, lane: Lane, appends: Sequence[Append], size: int, now: int) -> Entry:
-        """A file in the table's folder, which the flusher will commit as it is."""
-        schema = datasets.schema_of(lane.dataset)
-        tables = [
-            datasets.raw_rows(rows, sender, HTTP) if isinstance(rows, list) else rows
-            for sender, rows in _merged(appends)
-        ]
-        rows = number(
-            pa.concat_tables(tables, promote_options="default"), lane.last_id + 1, max(now, lane.last_micros), schema
-        )
-        file = write_file(self._storage, lane.dataset, schema, [rows], fresh=True)
-        return _next_entry(lane, len(rows), now, "file", "", size, msgspec.json.encode(file))
+    def _stage(self, planned: tuple[Entry, pa.Table]) -> Entry:
+        """Write a file into the table's folder, which the flusher will commit as it is."""
+        entry, rows = planned
+        rows = number(rows, entry.first_id, entry.micros)
+        file = write_file(self._storage, entry.dataset, rows.schema, [rows], fresh=True)
+        return entry._replace(data=msgspec.json.encode(file))
+
+
+def _runs(appends: Sequence[Append]) -> list[list[Append]]:
+    """The appends in order, cut into one run for each file."""
+    runs: list[list[Append]] = []
+    size = _RUN_BYTES
+    for append in appends:
+        if size >= _RUN_BYTES:
+            runs.append([])
+            size = 0
+        runs[-1].append(append)
+        size += append.size
+    return runs
+
+
+def _as_table(dataset: str, appends: Sequence[Append]) -> pa.Table:
+    tables = [datasets.raw_rows(rows, by, HTTP) if isinstance(rows, list) else rows for by, rows in _merged(appends)]
+    return datasets.concat(tables, dataset)
 
 
 def _merged(appends: Sequence[Append]) -> list[tuple[str, list[bytes] | pa.Table]]:
     """One list for each run of posts from one sender."""
     merged: list[tuple[str, list[bytes] | pa.Table]] = []
-    for _, rows, _, sender in appends:
+    for append in appends:
+        rows, sender = append.rows, append.sender
         if not isinstance(rows, list):
             merged.append(("", rows))
         elif merged and merged[-1][0] == sender:
@@ -230,14 +259,11 @@ def _inline(lane: Lane, appends: Sequence[Append], now: int) -> list[Entry]:
 
 
 def _next_entry(lane: Lane, positions: int, now: int, kind: Kind, sender: str, size: int, data: bytes) -> Entry:
-    # Time never runs backwards within a lane, so the order of `_id` is also the order of time.
-    lane.last_micros = max(now, lane.last_micros)
-    entry = Entry(lane.dataset, lane.last_id + 1, positions, lane.last_micros, kind, sender, size, data)
+    # Time only runs forwards within a lane, so it can be the key, and its order is that of `_id`.
+    micros = max(now, lane.last_micros + 1)
+    entry = Entry(micros, lane.dataset, lane.last_micros, lane.last_id + 1, positions, kind, sender, size, data)
+    lane.last_micros = micros
     lane.last_id += positions
     lane.pending_bytes += size
-    lane.pending_since = lane.pending_since or lane.last_micros
+    lane.pending_since = lane.pending_since or micros
     return entry
-
-
-def _row_of(lane: Lane) -> tuple[str | int, ...]:
-    return lane.dataset, lane.last_id, lane.last_micros, lane.pending_bytes, lane.pending_since, lane.removals

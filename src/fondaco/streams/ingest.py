@@ -5,7 +5,6 @@ import hashlib
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 import msgspec
 
@@ -31,10 +30,12 @@ _MAX_KEY_LENGTH = 255
 _LISTED_PROBLEMS = 10
 # Smaller bodies are parsed in less time than the hop to a thread takes.
 _THREAD_BYTES = 64 * 1024
-_GROUP_BYTES = 16 * MB
+_INLINE_SECONDS = 0.003
+_GROUP_BYTES = 32 * MB
+_GATHERED_POSTS = 256
 
 
-class Ticket(NamedTuple):
+class Ticket(msgspec.Struct, frozen=True, gc=False):
     """Leave to write to a stream, as of one generation of the control store."""
 
     token: str | None
@@ -47,7 +48,7 @@ class Ticket(NamedTuple):
     validator: Validator | None
 
 
-class _Post(NamedTuple):
+class _Post(msgspec.Struct, gc=False):
     ticket: Ticket
     submission: Submission
     accepted: int
@@ -71,6 +72,7 @@ class Ingest:
         self._flush_bytes = settings.flush_mb * MB
         self._wake_flusher = wake_flusher
         self._unannounced_bytes = 0
+        self._small_commit_seconds = 0.0
         self._generation = Generation(store, _HARMLESS)
         self._tickets: dict[tuple[str | None, str], Ticket] = {}
         self._waiting: list[tuple[_Post, asyncio.Future[Outcome]]] = []
@@ -140,7 +142,7 @@ class Ingest:
         parsed = self._parser.parse(body)
         if ticket.validator:
             parsed = ticket.validator.apply(parsed)
-        events, _, refused = parsed
+        events, refused = parsed.events, parsed.refused
         appends = []
         if len(events):
             rows = events if isinstance(events, list) else datasets.raw_rows(events, ticket.sender, HTTP)
@@ -160,13 +162,13 @@ class Ingest:
         return _Post(ticket, Submission(appends, None, key, digest, receipt), len(events), len(refused), len(body))
 
     async def _drain(self) -> None:
-        loop = asyncio.get_running_loop()
         try:
             while self._waiting:
+                await self._gather()
                 group = self._next_group()
                 posts = [post for post, _ in group]
                 try:
-                    outcomes = await loop.run_in_executor(self._committer, self._commit, posts)
+                    outcomes = await self._commit_somewhere(posts)
                 except Exception as error:
                     for _, done in group:
                         if not done.cancelled():
@@ -177,6 +179,28 @@ class Ingest:
                         done.set_result(outcome)
         finally:
             self._draining = None
+
+    async def _gather(self) -> None:
+        """Let requests that have already arrived join the group. It never waits for new ones."""
+        count = 0
+        while count < (count := len(self._waiting)) < _GATHERED_POSTS:
+            # One turn of the loop reads a request, and the next one runs it.
+            await asyncio.sleep(0)
+            await asyncio.sleep(0)
+
+    async def _commit_somewhere(self, posts: list[_Post]) -> list[Outcome]:
+        """On a fast disk, a small commit takes less time than passing the GIL to and from a thread."""
+        is_small = sum(post.size for post in posts) < _THREAD_BYTES
+        started = time.perf_counter()
+        if is_small and self._small_commit_seconds < _INLINE_SECONDS:
+            outcomes = self._commit(posts)
+        else:
+            outcomes = await asyncio.get_running_loop().run_in_executor(self._committer, self._commit, posts)
+        seconds = time.perf_counter() - started
+        metrics.COMMIT_SECONDS.observe(seconds)
+        if is_small:
+            self._small_commit_seconds += (seconds - self._small_commit_seconds) / 8
+        return outcomes
 
     def _next_group(self) -> list[tuple[_Post, asyncio.Future[Outcome]]]:
         count = size = 0
@@ -189,14 +213,12 @@ class Ingest:
         return group
 
     def _commit(self, posts: list[_Post]) -> list[Outcome]:
-        started = time.perf_counter()
         generation = self._generation.catch_up()
         refusals = [None if post.ticket.generation == generation else self._recheck(post.ticket) for post in posts]
         allowed = [post.submission for post, refusal in zip(posts, refusals, strict=True) if not refusal]
         stored = iter(self._inbox.commit(allowed))
         outcomes = [refusal or next(stored) for refusal in refusals]
         self._account([post for post, outcome in zip(posts, outcomes, strict=True) if outcome is None])
-        metrics.COMMIT_SECONDS.observe(time.perf_counter() - started)
         return outcomes
 
     def _recheck(self, ticket: Ticket) -> FondacoError | None:

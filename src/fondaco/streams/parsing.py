@@ -3,7 +3,6 @@
 import codecs
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -29,6 +28,7 @@ _SPACE = b" \t\r\n"
 _FIRST_SIGN = re.compile(rb"[ \t\r\n]*+(.?)", re.DOTALL)
 # Below this size, setting up the array kernels costs more than a loop.
 _BULK_BYTES = 16 * 1024
+_SLICE_BYTES = 64 * 1024
 _FATAL: dict[str, type[FondacoError]] = {
     "too_deep": TooDeep,
     "too_large": BodyTooLarge,
@@ -37,7 +37,7 @@ _FATAL: dict[str, type[FondacoError]] = {
 }
 
 
-class Parsed(NamedTuple):
+class Parsed(msgspec.Struct, gc=False):
     events: list[bytes] | pa.Array
     lines: Sequence[int]
     refused: Sequence[Refusal] = ()
@@ -148,7 +148,7 @@ class Parser:
             return None
         try:
             # `}` before `{` occurs only between documents, so equal counts mean one document to a line.
-            return Parsed(events, lines) if len(_OBJECT.decode_lines(body)) == len(events) else None
+            return Parsed(events, lines) if _objects_in(body) == len(events) else None
         except (msgspec.DecodeError, RecursionError):
             return None
 
@@ -201,6 +201,16 @@ class Parser:
         if b"}{" in body:
             reason += " NDJSON needs a line for each event: with curl use --data-binary, as -d drops newlines."
         return _FATAL.get(code, InvalidJson)(reason)
+
+
+def _objects_in(lines: bytes) -> int:
+    """Checked a slice at a time: msgspec holds the GIL, and other requests must not wait for a whole body."""
+    view, start, objects = memoryview(lines), 0, 0
+    while start < len(lines):
+        end = lines.find(b"\n", start + _SLICE_BYTES) + 1 or len(lines)
+        objects += len(_OBJECT.decode_lines(view[start:end]))
+        start = end
+    return objects
 
 
 def strings(data: bytes, ends: NDArray[np.integer]) -> pa.Array:

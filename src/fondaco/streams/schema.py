@@ -27,13 +27,16 @@ lanes = Table(
     sqlite_with_rowid=False,
 )
 
+# Keyed by time, with each entry pointing to its dataset's previous one. An index by dataset would have a
+# commit dirty one page for each stream in it, which halves the rate when there are many.
 entries = Table(
     "entries",
     inbox,
+    Column("micros", BigInteger, primary_key=True),
     Column("dataset", String, primary_key=True),
-    Column("first_id", BigInteger, primary_key=True),
+    Column("previous_micros", BigInteger, nullable=False),
+    Column("first_id", BigInteger, nullable=False),
     Column("positions", Integer, nullable=False),
-    Column("micros", BigInteger, nullable=False),
     Column("kind", String, nullable=False),
     Column("sender", String, nullable=False),
     Column("size", BigInteger, nullable=False),

@@ -10,15 +10,16 @@ down_revision = None
 def upgrade() -> None:
     op.create_table(
         "entries",
+        sa.Column("micros", sa.BigInteger(), nullable=False),
         sa.Column("dataset", sa.String(), nullable=False),
+        sa.Column("previous_micros", sa.BigInteger(), nullable=False),
         sa.Column("first_id", sa.BigInteger(), nullable=False),
         sa.Column("positions", sa.Integer(), nullable=False),
-        sa.Column("micros", sa.BigInteger(), nullable=False),
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("sender", sa.String(), nullable=False),
         sa.Column("size", sa.BigInteger(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("dataset", "first_id", name=op.f("pk_entries")),
+        sa.PrimaryKeyConstraint("micros", "dataset", name=op.f("pk_entries")),
     )
     op.create_table(
         "lanes",
