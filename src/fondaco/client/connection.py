@@ -32,7 +32,7 @@ def path(*segments: str) -> str:
     for segment in segments:
         if segment in ("", ".", "..") or "/" in segment:
             raise errors.InvalidInput(f"{segment!r} is not a valid name.")
-    return "/v1/" + "/".join(quote(segment, safe="", errors="surrogatepass") for segment in segments)
+    return "/v1/" + "/".join(quote(segment, safe="", errors="backslashreplace") for segment in segments)
 
 
 class Connection:
@@ -107,6 +107,8 @@ class Connection:
                 yield response
         except httpx.RequestError as error:
             raise _no_answer(url, error) from error
+        except UnicodeEncodeError as error:
+            raise errors.InvalidInput(f"{error.object!r} is not valid text.") from None
 
     def _checked(self, url: str) -> httpx.URL:
         parsed = parse_url(url)

@@ -1,0 +1,146 @@
+import pickle
+import re
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import httpx
+import pytest
+
+from fondaco import Client
+from fondaco.client import AccessDenied, Conflict, InvalidInput, InvalidRequest, NotFound, Unauthenticated
+from fondaco.client.connection import decode
+from fondaco.client.nouns.tenants import Tenant
+from tests.harness import eventually
+
+ENDLESS = "SELECT count(*) FROM range(1000000000000) WHERE range % 7 = 8"
+
+
+def use_people(admin):
+    tenant = admin.whoami().tenant
+    token = Client(admin.url).users.accept(admin.users.invite("reader").invitation)
+    assert token.token not in repr(token)
+    reader = Client(admin.url, token.token)
+    with pytest.raises(AccessDenied):
+        reader.users.invite("another")
+    assert admin.users.set_admin(f"{tenant}/reader").admin
+    assert not admin.users.set_admin("reader", False).admin
+
+    admin.groups.create("analysts")
+    admin.groups.add_member("analysts", "reader")
+    assert f"{tenant}/analysts" in reader.whoami().groups
+    assert f"{tenant}/analysts" in [group.name for group in admin.groups.list()]
+    admin.groups.remove_member(f"{tenant}/analysts", "reader")
+    assert [member.name for member in admin.groups.describe("analysts").members] == [f"{tenant}/admin"]
+
+    admin.users.deactivate("reader")
+    assert [user.name for user in admin.users.list() if user.deactivated_at] == [f"{tenant}/reader"]
+    with pytest.raises(Unauthenticated):
+        reader.whoami()
+
+
+def use_accounts_and_grants(admin):
+    account = admin.service_accounts.create("loader", days=1)
+    loader = Client(admin.url, account.token)
+    admin.streams.create("sales.shared")
+    grant = admin.grants.create("sales.shared", account.principal, "write")
+    assert loader.send("sales.shared", {"id": 1}).accepted == 1
+    assert admin.grants.list(table="sales.shared") == [grant]
+    admin.grants.revoke(grant.id)
+    with pytest.raises(NotFound):
+        loader.send("sales.shared", {"id": 2})
+
+    spare = admin.tokens.create(principal=account.principal, description="spare")
+    admin.tokens.revoke(spare.id)
+    assert [token.id for token in admin.tokens.list(principal=account.principal) if token.revoked_at] == [spare.id]
+    admin.service_accounts.deactivate(account.principal)
+    assert admin.service_accounts.list()[0].deactivated_at
+
+    newest, before = admin.audit.list(limit=2)
+    assert admin.audit.list(limit=1, before=newest.position) == [before]
+
+
+def use_streams(admin):
+    admin.streams.create("sales.orders", schema={"required": ["id"]})
+    admin.send("sales.orders", [{"id": 1}, {"n": 2}, {"n": 3}])
+    first, second = admin.quarantine.list("sales.orders")
+    assert admin.quarantine.list("sales.orders", after=first.id, code=first.code) == [second]
+    assert admin.quarantine.replay("sales.orders", fixes={first.id: {"id": Decimal("2.10")}}).replayed == 1
+    assert admin.quarantine.discard("sales.orders", ids=[second.id]).discarded == 1
+    admin.streams.flush("sales.orders")
+    assert admin.streams.history("sales.orders")
+
+    dropped = admin.streams.delete("sales.orders")
+    assert admin.streams.dropped() == [dropped]
+    admin.streams.restore("sales.orders", id=dropped.id, to="sales.back")
+    assert admin.streams.describe("sales.back").statistics.events == 2
+    assert admin.sql("SELECT payload FROM sales.back__raw ORDER BY _id").rows == [('{"id":1}',), ('{"id":2.10}',)]
+    assert [stream.name.split(".")[2] for stream in admin.streams.list(page_size=1)] == ["back", "shared"]
+
+
+def use_warehouses(admin):
+    admin.warehouses.create("small", threads=1, timeout_seconds=60)
+    assert admin.warehouses.change("small", concurrency=1).timeout_seconds == 60
+    with ThreadPoolExecutor(1) as background:
+        running = background.submit(admin.sql, ENDLESS, warehouse="small")
+        (query,) = eventually(admin.queries.list)
+        admin.queries.cancel(query.id)
+        assert query.warehouse == "small"
+        assert isinstance(running.exception(), Conflict)
+    admin.warehouses.delete("small")
+    assert "small" not in [warehouse.name for warehouse in admin.warehouses.list()]
+
+
+def test_every_operation_of_the_api_works_through_the_sdk(node, relay):
+    operator = Client(relay.url, node.operator.token)
+    name = f"t{secrets.token_hex(4)}"
+    admin = Client(relay.url, operator.tenants.create(name).token)
+    assert name in [tenant.name for tenant in operator.tenants.list()]
+    assert operator.server.health().status == "ok"
+    assert "# TYPE" in operator.server.metrics()
+    for use in (use_people, use_accounts_and_grants, use_streams, use_warehouses):
+        use(admin)
+
+    called = {f"{request.method} {request.path}" for request in relay.seen}
+    paths = httpx.get(f"{node.url}/openapi.json", trust_env=False).json()["paths"]
+    operations = [f"{method.upper()} {path}" for path, methods in paths.items() for method in methods]
+    patterns = {operation: re.compile(re.sub(r"\{\w+\}", "[^/]+", operation)) for operation in operations}
+    assert len(operations) > 30
+    assert [operation for operation in operations if not any(map(patterns[operation].fullmatch, called))] == []
+
+
+def test_omitted_settings_stay_and_none_clears(client):
+    client.streams.create("sales.orders", retention_days=30, schema={"type": "object"})
+    changed = client.streams.change("sales.orders", retention_days=None)
+    assert (changed.retention_days, changed.schema) == (None, {"type": "object"})
+
+
+def test_an_empty_selection_touches_no_quarantined_event(client):
+    client.streams.create("sales.orders", schema={"required": ["id"]})
+    client.send("sales.orders", {})
+    client.streams.change("sales.orders", schema=None)
+    assert client.quarantine.replay("sales.orders", fixes={}).replayed == 0
+    assert client.quarantine.discard("sales.orders", ids=[]).discarded == 0
+    assert client.quarantine.replay("sales.orders").replayed == 1
+
+
+def test_a_problem_becomes_an_error_that_keeps_its_code_between_processes(client):
+    with pytest.raises(InvalidRequest) as raised:
+        client.sql("SELEC 1")
+    copy = pickle.loads(pickle.dumps(raised.value))
+    assert (copy.code, copy.status, str(copy)) == ("invalid_sql", 400, str(raised.value))
+
+
+@pytest.mark.parametrize("name", ["", "..", "sales.orders/history"])
+def test_a_name_cannot_reach_another_route(client, name):
+    with pytest.raises(InvalidInput):
+        client.streams.describe(name)
+
+
+def test_another_tenants_user_is_not_taken_for_a_namesake(client, stranger):
+    with pytest.raises(InvalidInput, match="not in your tenant"):
+        client.users.deactivate(stranger.name)
+
+
+def test_answers_may_gain_fields():
+    assert decode(b'{"name": "a", "created_at": "2026-01-01T00:00:00Z", "new": [1]}', Tenant).name == "a"
