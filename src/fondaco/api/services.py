@@ -14,6 +14,7 @@ from fondaco.identity.groups import Groups
 from fondaco.identity.models import Caller
 from fondaco.identity.tenants import Tenants
 from fondaco.identity.tokens import Tokens
+from fondaco.sources.loader import Loader
 from fondaco.sql.queries import Queries
 from fondaco.sql.warehouses import Warehouses
 from fondaco.streams.ingest import Ingest
@@ -33,6 +34,7 @@ class Services:
     streams: Streams
     ingest: Ingest
     quarantine: Quarantine
+    loader: Loader
     warehouses: Warehouses
     queries: Queries
 

@@ -23,6 +23,7 @@ from fondaco.identity.audit import Audit
 from fondaco.identity.groups import Groups
 from fondaco.identity.tenants import Tenants
 from fondaco.identity.tokens import Tokens
+from fondaco.sources.loader import Loader
 from fondaco.sql.queries import Queries
 from fondaco.sql.warehouses import Warehouses
 from fondaco.streams.contents import Reader
@@ -58,6 +59,7 @@ class Platform:
 
         tokens = Tokens(store, settings.identity)
         warehouses = Warehouses(store, settings.sql)
+        streams = Streams(store, inbox, delta, flusher, reader, settings.tables)
         self.services = Services(
             tokens=tokens,
             tenants=Tenants(store, tokens),
@@ -66,7 +68,8 @@ class Platform:
             audit=Audit(store),
             grants=Grants(store),
             lifecycle=Lifecycle(store),
-            streams=Streams(store, inbox, delta, flusher, reader, settings.tables),
+            streams=streams,
+            loader=Loader(store, streams, inbox, flusher, directory.path / "uploads", settings),
             ingest=Ingest(store, tokens, inbox, settings.streams, self._flush_job.wake.set),
             quarantine=Quarantine(store, inbox, storage, flusher, settings.streams),
             warehouses=warehouses,

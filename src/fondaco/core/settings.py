@@ -36,6 +36,20 @@ class StreamSettings(Section, frozen=True):
     idempotency_hours: float = Field(default=48, gt=0, description="How long an `Idempotency-Key` is remembered.")
 
 
+class FileSettings(Section, frozen=True):
+    max_file_mb: float = Field(default=10_240, gt=0, description="Largest file to load, after decompression.")
+    reader_memory_mb: int = Field(default=2048, ge=256, description="Memory of the process that reads one file.")
+    timeout_seconds: float = Field(default=1800, gt=0, description="Time limit for reading one file.")
+    concurrency: int = Field(default=2, gt=0, description="Files that are read at once.")
+
+
+class TypingSettings(Section, frozen=True):
+    max_columns: int = Field(default=10_000, gt=0, description="Most fields of one stream that get columns.")
+    max_untyped_mb: float = Field(default=4096, gt=0, description="A stream's untyped events, past which it says 429.")
+    workers: int = Field(default=4, gt=0, description="Most processes that fill the cache; one for each core at most.")
+    background: bool = Field(default=True, description="Fill the cache ahead of queries. If off, queries fill it.")
+
+
 class TableSettings(Section, frozen=True):
     history_days: float = Field(
         default=7, gt=0, description="Reach of time travel and restore, unless a table sets it."
@@ -75,5 +89,7 @@ class Settings(BaseSettings):
 
     identity: IdentitySettings = IdentitySettings()
     streams: StreamSettings = StreamSettings()
+    files: FileSettings = FileSettings()
+    typing: TypingSettings = TypingSettings()
     tables: TableSettings = TableSettings()
     sql: SqlSettings = SqlSettings()

@@ -1,13 +1,13 @@
 """The inbox: where events are durable before they are acknowledged, until Delta holds them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pyarrow as pa
 from msgspec import Struct
-from sqlalchemy import CTE, bindparam, delete, func, select, update
+from sqlalchemy import CTE, Connection, bindparam, delete, func, select, update
 
 from fondaco.core.clock import Clock
 from fondaco.core.database import Database
@@ -15,7 +15,7 @@ from fondaco.core.errors import Conflict, FondacoError
 from fondaco.core.rows import RowStatements
 from fondaco.core.settings import MB, StreamSettings
 from fondaco.streams import datasets
-from fondaco.streams.entries import HTTP, Entry, Kind, number, pack_events, pack_rows
+from fondaco.streams.entries import HTTP, Entry, Kind, file_in, number, pack_events, pack_rows
 from fondaco.streams.errors import Backlog, KeyReused
 from fondaco.streams.schema import entries, lanes, receipts
 from fondaco.tables.files import write_file
@@ -102,20 +102,58 @@ class Inbox:
         names.update(each.removal.dataset for each in group if each.removal)
         with self._database.write() as db:
             now = self._clock.micros()
-            found = {row[0]: Lane(*row) for row in self._lanes.lock(db, sorted(names))}
-            found.update((name, Lane(name)) for name in names - found.keys())
+            found = self._locked_lanes(db, names)
             keys = [each.key for each in group if each.key]
             seen = {row[0]: (row[1], row[2]) for row in self._receipts.lock(db, keys)}
             outcomes = [self._judge(each, found, seen) for each in group]
             admitted = [each for each, outcome in zip(group, outcomes, strict=True) if outcome is None]
-            self._entries.insert(db, self._as_entries(admitted, found, now))
-            self._lanes.upsert(db, [msgspec.structs.astuple(lane) for lane in found.values()])
-            self._receipts.insert(db, [(s.key, s.digest, s.receipt, now) for s in admitted if s.key])
+            self._save(db, self._as_entries(admitted, found, now), found, admitted)
         return outcomes
 
     def store(self, submission: Submission) -> None:
         if isinstance(outcome := self.commit([submission])[0], FondacoError):
             raise outcome
+
+    def store_whole(
+        self,
+        rows: Mapping[str, Callable[[], Iterable[pa.Table]]],
+        keyed: Submission,
+        first: Callable[[], None] = lambda: None,
+    ) -> bytes | None:
+        """Store more than fits in memory in one commit. Returns the first receipt if it is a repeat.
+
+        `rows` gives each dataset's tables, and may be asked again. `keyed` has no appends; it carries the key
+        and receipt. `first` runs once the files are written and before the commit, and may refuse it.
+        """
+        ahead = {dataset: self.lane(dataset) for dataset in rows}
+        starts = {dataset: (lane.last_id, lane.last_micros) for dataset, lane in ahead.items()}
+        made: dict[str, list[Entry]] = {dataset: [] for dataset in rows}
+        committing = False
+        try:
+            # Written before the lock is taken, in the hope that no other sender takes these positions.
+            for dataset, lane in ahead.items():
+                self._stage_all(lane, rows[dataset](), made[dataset])
+            first()
+            with self._database.write() as db:
+                found = self._locked_lanes(db, set(rows))
+                seen = {row[0]: (row[1], row[2]) for row in self._receipts.lock(db, [keyed.key or ""])}
+                if isinstance(outcome := self._judge(keyed, found, seen), FondacoError):
+                    raise outcome
+                if outcome is not None:
+                    return outcome
+                for dataset, lane in found.items():
+                    if (lane.last_id, lane.last_micros) == starts[dataset]:
+                        made[dataset] = [_claim(lane, entry) for entry in made[dataset]]
+                    else:
+                        self._unstage(made[dataset])
+                        self._stage_all(lane, rows[dataset](), made[dataset])
+                self._save(db, [entry for each in made.values() for entry in each], found, [keyed])
+                committing = True
+            return None
+        finally:
+            if not committing:
+                for staged in made.values():
+                    self._unstage(staged)
 
     def is_busy(self) -> bool:
         """Whether events are pouring into this node, so that work which can wait should."""
@@ -166,6 +204,26 @@ class Inbox:
         while deleted:
             with self._database.write() as db:
                 deleted = db.execute(delete(receipts).where(receipts.c.key.in_(old.limit(2000)))).rowcount
+
+    def _locked_lanes(self, db: Connection, names: set[str]) -> dict[str, Lane]:
+        found = {row[0]: Lane(*row) for row in self._lanes.lock(db, sorted(names))}
+        return found | {name: Lane(name) for name in names - found.keys()}
+
+    def _save(self, db: Connection, made: list[Entry], found: dict[str, Lane], group: Sequence[Submission]) -> None:
+        now = self._clock.micros()
+        self._entries.insert(db, made)
+        self._lanes.upsert(db, [msgspec.structs.astuple(lane) for lane in found.values()])
+        self._receipts.insert(db, [(each.key, each.digest, each.receipt, now) for each in group if each.key])
+
+    def _stage_all(self, lane: Lane, tables: Iterable[pa.Table], made: list[Entry]) -> None:
+        for table in filter(len, tables):
+            entry = _next_entry(lane, len(table), self._clock.micros(), "file", "", table.nbytes, b"")
+            made.append(self._stage((entry, table)))
+
+    def _unstage(self, staged: list[Entry]) -> None:
+        while staged:
+            entry = staged.pop()
+            self._storage.delete(f"{entry.dataset}/{file_in(entry).name}")
 
     def _judge(self, each: Submission, found: dict[str, Lane], seen: dict[str, tuple[bytes, bytes]]) -> Outcome:
         if each.key in seen:
@@ -256,6 +314,10 @@ def _inline(lane: Lane, appends: Sequence[Append], now: int) -> list[Entry]:
         else _next_entry(lane, len(rows), now, "rows", "", rows.nbytes, pack_rows(rows))
         for sender, rows in _merged(appends)
     ]
+
+
+def _claim(lane: Lane, entry: Entry) -> Entry:
+    return _next_entry(lane, entry.positions, entry.micros, entry.kind, entry.sender, entry.size, entry.data)
 
 
 def _next_entry(lane: Lane, positions: int, now: int, kind: Kind, sender: str, size: int, data: bytes) -> Entry:

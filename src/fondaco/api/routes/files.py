@@ -1,0 +1,5 @@
+"""Loading files."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/v1", tags=["streams"])

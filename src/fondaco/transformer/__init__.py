@@ -1,0 +1,1 @@
+"""Typed tables from JSON events: inference, names, and the cache that makes them fast."""
