@@ -7,16 +7,13 @@ from typing import Literal, NamedTuple
 import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from fondaco.streams import texts
 from fondaco.streams.datasets import RAW
-from fondaco.streams.parsing import strings
 from fondaco.tables.files import SYSTEM_FIELDS, DataFile, conform
 
 Kind = Literal["events", "rows", "file", "removal"]
 HTTP = "http"
-# JSON text cannot hold this control character, though it may hold newlines.
-_SEPARATOR = b"\x1e"
 _WORTH_COMPRESSING = 1024
 _LZ4 = pa.Codec("lz4")
 
@@ -41,7 +38,7 @@ class Entry(NamedTuple):
 
 def pack_events(events: Sequence[bytes]) -> tuple[int, bytes]:
     """The cheapest form, for the few events of single posts. Returns the size and the data."""
-    data = _SEPARATOR.join(events) + _SEPARATOR
+    data = texts.pack(events)
     if len(data) >= _WORTH_COMPRESSING and len(packed := _LZ4.compress(data, asbytes=True)) < len(data):
         return len(data), packed
     return len(data), data
@@ -83,14 +80,13 @@ def _unpack_events(entries: Sequence[Entry]) -> pa.Table:
     data = b"".join(
         each.data if len(each.data) == each.size else _LZ4.decompress(each.data, each.size) for each in entries
     )
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == _SEPARATOR[0]) + 1
     counts = np.array([entry.positions for entry in entries])
     origin = np.repeat(np.arange(len(entries)), counts)
     first_ids = np.array([entry.first_id for entry in entries]) - (np.cumsum(counts) - counts)
     columns = {
         "_id": first_ids[origin] + np.arange(len(origin)),
         "_ingested_at": pa.array([entry.micros for entry in entries], SYSTEM_FIELDS[1].type).take(origin),
-        "payload": pc.ascii_rtrim(strings(data, ends), _SEPARATOR.decode()),
+        "payload": texts.unpack(data),
         "_sender": pa.array([entry.sender for entry in entries]).take(origin),
         "_source": pa.repeat(HTTP, len(origin)),
     }

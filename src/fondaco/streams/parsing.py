@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from fondaco.core.errors import FondacoError
 from fondaco.core.settings import MB, StreamSettings
 from fondaco.streams.datasets import Refusal
 from fondaco.streams.errors import BodyTooLarge, InvalidEncoding, InvalidJson, TooDeep
 from fondaco.streams.nesting import depth_of, elements_in
+from fondaco.streams.texts import cut_at, offsets_of
 
 
 class _AnyObject(msgspec.Struct, gc=False):
@@ -107,7 +107,7 @@ class Parser:
         self._limit_count(len(elements))
         if len(body) >= _BULK_BYTES and elements:
             sizes = np.fromiter(map(len, elements), np.int32, len(elements))
-            events = strings(b"".join(elements), np.cumsum(sizes, dtype=np.int32))
+            events = cut_at(b"".join(elements), np.cumsum(sizes, dtype=np.int32))
             if self._all_fit(events):
                 return Parsed(events, range(1, len(events) + 1))
         return self._one_by_one(enumerate(map(bytes, elements), 1))
@@ -139,9 +139,9 @@ class Parser:
         is_newline = np.frombuffer(body, np.uint8) == ord("\n")
         self._limit_count(int(np.count_nonzero(is_newline)) + (not body.endswith(b"\n")))
         ends = np.flatnonzero(is_newline) + 1
-        events = pc.ascii_trim(strings(body, ends if body.endswith(b"\n") else np.append(ends, len(body))), " \t\r\n")
+        events = pc.ascii_trim(cut_at(body, ends if body.endswith(b"\n") else np.append(ends, len(body))), " \t\r\n")
         lines: Sequence[int] = range(1, len(events) + 1)
-        if not (filled := np.diff(_offsets(events)) > 0).all():
+        if not (filled := np.diff(offsets_of(events)) > 0).all():
             events, lines = events.filter(pa.array(filled)), (np.flatnonzero(filled) + 1).tolist()
         many_documents = len(body) > 16 * self._max_events and body.count(b"{") > 8 * self._max_events
         if not len(events) or many_documents or not self._all_fit(events):
@@ -154,7 +154,7 @@ class Parser:
 
     def _all_fit(self, events: pa.Array) -> bool:
         """Whether each is in braces, in UTF-8, and within the limits."""
-        offsets, data = _offsets(events), np.frombuffer(events.buffers()[2], np.uint8)
+        offsets, data = offsets_of(events), np.frombuffer(events.buffers()[2], np.uint8)
         longest = np.diff(offsets).max()
         in_braces = (data[offsets[:-1]] == ord("{")).all() and (data[offsets[1:] - 1] == ord("}")).all()
         if longest > self._max_bytes or not in_braces:
@@ -211,14 +211,3 @@ def _objects_in(lines: bytes) -> int:
         objects += len(_OBJECT.decode_lines(view[start:end]))
         start = end
     return objects
-
-
-def strings(data: bytes, ends: NDArray[np.integer]) -> pa.Array:
-    """`data` cut at `ends`, with no copy and no check."""
-    offsets = np.zeros(len(ends) + 1, np.int32)
-    offsets[1:] = ends
-    return pa.Array.from_buffers(pa.string(), len(ends), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
-
-
-def _offsets(events: pa.Array) -> NDArray[np.int32]:
-    return np.frombuffer(events.buffers()[1], np.int32, len(events) + 1)
