@@ -16,6 +16,7 @@ from fondaco.streams.errors import InvalidJson
 from fondaco.streams.ingest import Ingest
 
 log = structlog.get_logger()
+_FILES = "/files"
 
 
 class Gateway:
@@ -31,10 +32,12 @@ class Gateway:
         if scope["type"] != "http":
             return await self._framework(scope, receive, send)
         path = scope["path"]
+        posts_to_stream = path.startswith(PREFIX) and path.count("/") == 4 and scope["method"] == "POST"
         try:
-            if path.endswith(SUFFIX) and path.startswith(PREFIX) and path.count("/") == 4 and scope["method"] == "POST":
+            if posts_to_stream and path.endswith(SUFFIX):
                 return await self._ingest.post(path[len(PREFIX) : -len(SUFFIX)], scope, receive, send)
-            body = await self._json_body(receive)
+            # A file is left unread: its route takes it in pieces, once the caller is known to have the right.
+            body = None if posts_to_stream and path.endswith(_FILES) else await self._json_body(receive)
         except ClientDisconnect:
             return None
         except Exception as error:
@@ -51,11 +54,13 @@ class Gateway:
             raise InvalidJson(f"The body must be JSON. {error}.") from None
         return body
 
-    async def _to_framework(self, body: bytes, scope: Scope, receive: Receive, send: Send) -> None:
-        # Every body is JSON, whatever curl calls it. No cookie authorises, so this opens nothing to other sites.
-        headers = [header for header in scope["headers"] if header[0] != b"content-type"]
-        scope["headers"] = [*headers, (b"content-type", b"application/json")]
-        unread: list[Message] = [{"type": "http.request", "body": body}]
+    async def _to_framework(self, body: bytes | None, scope: Scope, receive: Receive, send: Send) -> None:
+        unread: list[Message] = []
+        if body is not None:
+            # It is JSON, whatever curl calls it. No cookie authorises, so this opens nothing to other sites.
+            headers = [header for header in scope["headers"] if header[0] != b"content-type"]
+            scope["headers"] = [*headers, (b"content-type", b"application/json")]
+            unread.append({"type": "http.request", "body": body})
         status, started = 0, time.perf_counter()
 
         async def receive_again() -> Message:

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Self
+from typing import Self, Unpack
 
-from fondaco.client import files, target
+from fondaco.client import files, loading, target
 from fondaco.client.batches import BATCH_BYTES, Batch, Receipt
 from fondaco.client.connection import Connection, path
 from fondaco.client.delivery import Courier, batches_of
+from fondaco.client.loading import LoadReceipt, ReadOptions
 from fondaco.client.nouns.audit import Audit
 from fondaco.client.nouns.grants import Grants
 from fondaco.client.nouns.groups import Groups
@@ -90,6 +91,26 @@ class Client:
         """NDJSON, an array or objects; plain, gzip or zstd. `file` is a path, or a descriptor that stays open."""
         with open(file, "rb", closefd=not isinstance(file, int)) as opened:
             return files.send_file(self._courier, stream, opened, batch_bytes, on_progress)
+
+    def load(
+        self,
+        stream: str,
+        file: str | os.PathLike[str] | int,
+        *,
+        create: bool = False,
+        idempotency_key: str | None = None,
+        on_progress: Callable[[int], None] = lambda _sent_bytes: None,
+        **options: Unpack[ReadOptions],
+    ) -> LoadReceipt:
+        """CSV, TSV, xlsx, Parquet, JSON or NDJSON, whole or not at all.
+
+        `file` is a path, or a descriptor that stays open. The call is made once; with an `idempotency_key`, it is
+        safe to make again.
+        """
+        if not isinstance(file, int):
+            options.setdefault("name", loading.name_of(file))
+        with open(file, "rb", closefd=not isinstance(file, int)) as opened:
+            return loading.load(self._api, stream, opened, {**options, "create": create}, idempotency_key, on_progress)
 
     def resend(self, batches: Sequence[Batch]) -> Receipt:
         """Deliver batches under their own keys, so that one that did arrive before is not stored again."""

@@ -2,7 +2,7 @@
 
 import os
 import ssl
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -88,6 +88,14 @@ class Connection:
                 raise errors.TransferCut(
                     "The result was cut off: the query failed part-way or was cancelled, or the connection broke."
                 ) from error
+
+    def upload(self, route: str, chunks: Iterable[bytes], headers: Mapping[str, str], query: Fields) -> bytes:
+        """A POST whose body comes in pieces. The answer may take any time: the server enforces a load's limits."""
+        patient = httpx.Timeout(self._http.timeout.write, connect=_CONNECT_SECONDS, read=None)
+        given = {name: value for name, value in query.items() if value is not None}
+        headers = {"Content-Type": "application/octet-stream", **headers}
+        with self._open("POST", route, headers, content=chunks, params=given, timeout=patient) as response:
+            return response.read()
 
     def close(self) -> None:
         self._http.close()
