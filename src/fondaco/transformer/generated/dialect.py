@@ -25,6 +25,8 @@ class Dialect:
     casts_numbers_directly = False
     # Whether it reads times without seconds, and offsets without a colon.
     reads_short_times = False
+    # Whether it reads the first value of a key that an object has twice, where the typed tables have the last.
+    takes_first_of_equal_keys = False
     # What follows FROM to make a row of each element of an array value; then that row's index and element.
     unnest: tuple[str, str, str]
     # A timestamp from a decimal number of microseconds, cut towards zero.

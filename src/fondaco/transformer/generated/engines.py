@@ -21,6 +21,7 @@ class DuckDB(Dialect):
     json_text = "CAST({} AS VARCHAR)"
     scalar_text = "({} ->> '$')"
     reads_short_times = True
+    takes_first_of_equal_keys = True
     unnest = ("", "UNNEST(RANGE(LEN(JSON_EXTRACT({}, '$[*]'))))", "UNNEST(JSON_EXTRACT({}, '$[*]'))")
     from_microseconds = "MAKE_TIMESTAMPTZ(CAST(TRUNC({}) AS BIGINT))"
     regex_match = "REGEXP_FULL_MATCH({}, {})"
@@ -96,6 +97,7 @@ class BigQuery(Dialect):
     parse = "PARSE_JSON({}, wide_number_mode => 'round')"
     json_text = "TO_JSON_STRING({})"
     scalar_text = "JSON_VALUE({}, '$')"
+    takes_first_of_equal_keys = True
     unnest = (" CROSS JOIN UNNEST(JSON_QUERY_ARRAY({}, '$')) AS _each WITH OFFSET AS _at", "_at", "_each")
     from_microseconds = "TIMESTAMP_MICROS(CAST(TRUNC({}) AS INT64))"
     try_cast = "SAFE_CAST({} AS {})"
