@@ -22,6 +22,7 @@ class ReadOptions(TypedDict, total=False):
     delimiter: str | None
     quotes: bool | None
     header_row: int | None
+    skip_line: list[int] | None
     sheet: str | None
     decimal: str | None
     date_format: str | None
@@ -43,8 +44,8 @@ class FileLayout(Record, frozen=True):
     sheet: str | None
     header_row: int | None
     skipped_rows: int
-    long_rows: int
     columns: tuple[FileColumn, ...]
+    notes: tuple[str, ...]
 
 
 class LoadReceipt(Record, frozen=True):

@@ -19,6 +19,7 @@ class ReadOptions(BaseModel, frozen=True, extra="forbid"):
     delimiter: str | None = Field(default=None, description="One character, or `tab`.")
     quotes: bool = Field(default=True, description="If false, a double quote in a CSV file is a character like any.")
     header_row: int | None = Field(default=None, ge=0, description="The line of the column names; 0 for none.")
+    skip_line: list[int] = Field(default=[], description="Rows to leave out, such as units or a total.")
     sheet: str | None = Field(default=None, max_length=255, description="The name of a workbook's sheet.")
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
     date_format: str | None = Field(default=None, max_length=100, description="Such as `%d/%m/%Y`.")
@@ -67,9 +68,9 @@ class Layout(BaseModel):
     delimiter: str | None = None
     sheet: str | None = None
     header_row: int | None = None
-    skipped_rows: int = Field(default=0, description="Titles above the header, empty rows and repeats of the header.")
-    long_rows: int = Field(default=0, description="Rows with values to the right of the last column name.")
+    skipped_rows: int = Field(default=0, description="Titles, empty rows, repeats of the header, and `skip_line`.")
     columns: list[Column] = Field(default=[], description="Of a CSV file or a sheet.")
+    notes: list[str] = Field(default=[], description="What may deserve a look. They quote no cell.")
 
 
 class FileProblem(BaseModel, frozen=True):

@@ -27,6 +27,7 @@ def load(
     delimiter: Annotated[str | None, Option(help="One character, or tab.")] = None,
     no_quotes: Annotated[bool, Option("--no-quotes", help="A double quote is a character like any.")] = False,
     header_row: Annotated[int | None, Option(min=0, help="The line of the column names; 0 for none.")] = None,
+    skip_line: Annotated[list[int] | None, Option(help="A row to leave out. May be repeated.")] = None,
     sheet: Annotated[str | None, Option(help="The name of a workbook's sheet.")] = None,
     decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None,
     date_format: Annotated[str | None, Option(help="Such as %d/%m/%Y.")] = None,
@@ -41,6 +42,7 @@ def load(
         delimiter=delimiter,
         quotes=not no_quotes,
         header_row=header_row,
+        skip_line=skip_line,
         sheet=sheet,
         decimal=decimal,
         date_format=date_format,
@@ -88,8 +90,8 @@ def _tell(name: str, receipt: LoadReceipt, as_json: bool) -> None:
         return
     for problem in receipt.problems:
         note(f"{name}:{problem.line}: {problem.reason} [{problem.code}]")
-    if long_rows := receipt.layout.long_rows:
-        note(f"{name}: rows with more cells than the header: {long_rows:,}. The extra cells are in column_N.")
+    for remark in receipt.layout.notes:
+        note(f"{name}: {remark}")
     counts = f"{receipt.accepted:,} accepted, {receipt.quarantined:,} quarantined"
     print(visible(f"{name}: {counts} ({_describe(receipt.layout)})."))
 

@@ -1,5 +1,6 @@
 """Reads a grid twice: once to learn its columns, and once to write its rows as events."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 
@@ -17,6 +18,8 @@ from fondaco.sources.models import Column, Layout, ReadOptions
 from fondaco.streams.parsing import Parsed
 
 _BATCH_BYTES = 8 * 1024 * 1024
+_MOST_NOTES = 10
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe:?|gesamt:?|totale:?", re.IGNORECASE)
 
 
 class Grid:
@@ -49,17 +52,33 @@ class Grid:
         layout.skipped_rows = max(self._header.line - 1, 0)
         named = reach_of(self._header)
         profiles = [Profile(spellings) for _ in range(named)]
+        long_rows, first_long_line, total_line = 0, None, None
         for whole in self._blocks():
             block, trimmed = self._tidy(whole)
             layout.skipped_rows += len(whole.lines) - len(block.lines)
-            if 0 < named < len(trimmed):
-                layout.long_rows += _any_filled(block, trimmed, named).true_count
+            if 0 < named < len(trimmed) and (is_long := _any_filled(block, trimmed, named)).true_count:
+                long_rows += is_long.true_count
+                first_long_line = first_long_line or block.lines[pc.index(is_long, True).as_py()]
+            if len(block.lines):
+                label = next(filter(None, (cells[-1].as_py() for cells in trimmed)), "")
+                total_line = block.lines[-1] if _TOTAL.fullmatch(label) else None
             profiles += [Profile(spellings) for _ in range(len(trimmed) - len(profiles))]
             for profile, cells in zip(profiles, trimmed, strict=False):
                 profile.add(block.lines, cells)
             for at, typed in block.typed.items():
                 profiles[at].add_typed(typed)
+        if long_rows:
+            self._note(
+                f"Line {first_long_line} has more cells than the header (rows like it: {long_rows:,}). "
+                "They are kept as column_N."
+            )
+        if total_line:
+            self._note(f"Line {total_line} looks like a total, and is loaded as a row. See --skip-line.")
         return profiles
+
+    def _note(self, text: str) -> None:
+        if len(self._layout.notes) < _MOST_NOTES:
+            self._layout.notes.append(text)
 
     def _decide(self, profiles: list[Profile]) -> dict[int, tuple[str, Decision]]:
         """By position. A column with neither a name nor a value is left out."""
@@ -76,12 +95,17 @@ class Grid:
             if at in named or not profile.is_empty
         }
         self._layout.columns = [Column(name=name, kind=decision.kind) for name, decision in columns.values()]
+        for at, (name, decision) in columns.items():
+            if decision.kind == "text" and name not in as_text and (line := profiles[at].odd_line):
+                self._note(f"Column {name!r} is text because of line {line}. See --null, --skip-line and --text.")
         return columns
 
     def _tidy(self, block: Block) -> tuple[Block, list[pa.Array]]:
         """Its rows that hold data, and their texts without padding, null where empty."""
         trimmed = [self._trim(cells) for cells in block.texts]
         keep = _any_filled(block, trimmed, 0)
+        if self._options.skip_line:
+            keep = pc.and_not(keep, pa.array(np.isin(block.lines, self._options.skip_line)))
         if (repeats := self._repeats_of_header(trimmed)) is not None:
             keep = pc.and_not(keep, repeats)
         if not keep.false_count:
@@ -105,7 +129,7 @@ class Grid:
             return None
         repeats = pa.repeat(True, len(trimmed[0]))
         for at, cells in enumerate(trimmed):
-            same = pc.equal(cells, names[at]).fill_null(False) if at in names else cells.is_null()
+            same = pc.is_in(cells, pa.array([names[at], f"\ufeff{names[at]}"])) if at in names else cells.is_null()
             if not (repeats := pc.and_(repeats, same)).true_count:
                 return None
         return repeats

@@ -20,6 +20,7 @@ _DATE_FORMATS = (
     *("%d/%m/%y", "%m/%d/%y", "%d-%b-%y"),
 )
 _TRIAL_CELLS = 16
+_SAMPLE_CELLS = 200
 
 
 class Cell(NamedTuple):
@@ -47,6 +48,8 @@ class Profile:
         self.fitting = list(spellings)
         self.first: Cell | None = None
         self.disputed: Cell | None = None
+        # The first cell that is no number or date, among many that are.
+        self.misfit_line: int | None = None
         self.typed_kinds: set[Kind] = set()
         self.has_times = False
         self.decimal_marks: set[str] = set()
@@ -54,6 +57,11 @@ class Profile:
     @property
     def is_empty(self) -> bool:
         return self.first is None and not self.typed_kinds
+
+    @property
+    def odd_line(self) -> int | None:
+        """Where a column that would otherwise hold numbers or dates turns out to be text."""
+        return self.misfit_line or (self.first.line if self.first and self.typed_kinds else None)
 
     def add_typed(self, typed: Typed) -> None:
         self.has_times |= "timestamp" in typed.kinds
@@ -64,8 +72,11 @@ class Profile:
             return
         self.first = self.first or _first_where(cells.is_valid(), lines, cells)
         distinct = pc.unique(cells).drop_null()
+        before = self.fitting
         # Most spellings fail at once, so a few cells are tried before all are.
         self.fitting = [each for each in self.fitting if each.fits(distinct[:_TRIAL_CELLS]) and each.fits(distinct)]
+        if not self.fitting:
+            self.misfit_line = _misfit_line(before, lines, cells)
         numbers = [each for each in self.fitting if isinstance(each, Numbers)]
         dates = [each for each in self.fitting if isinstance(each, Dates)]
         self.decimal_marks = {each.mark for each in numbers}
@@ -128,6 +139,17 @@ class Judge:
         if len(rivals) > 1 and profile.disputed:
             raise _ambiguous(name, profile.disputed, "may have the day or the month first", advice)
         return rivals[0]
+
+
+def _misfit_line(spellings: Sequence[Spelling], lines: NDArray[np.int64], cells: pa.Array) -> int | None:
+    sample = cells.drop_null()[:_SAMPLE_CELLS]
+    patterns = [each.pattern for each in spellings if isinstance(each, Numbers | Dates)]
+    matches = {pattern: pc.match_substring_regex(sample, pattern).true_count for pattern in patterns}
+    usual = max(matches, key=matches.__getitem__, default=None)
+    if usual is None or 2 * matches[usual] <= len(sample):
+        return None
+    is_misfit = pc.invert(pc.match_substring_regex(cells, usual))
+    return _first_where(is_misfit, lines, cells).line if is_misfit.true_count else None
 
 
 def _first_where(mask: pa.Array, lines: NDArray[np.int64], cells: pa.Array) -> Cell:

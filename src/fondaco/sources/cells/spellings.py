@@ -11,6 +11,8 @@ from fondaco.sources.models import Kind
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _ISO = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)?)?$"
+# Arrow compiles a pattern anew for each call, which a table of many short columns would pay for many times over.
+_FEW_CELLS = 256
 DATE_LENGTH = len("2024-03-01")
 _SECONDS_LENGTH = len("2024-03-01T10:00:00")
 
@@ -26,6 +28,8 @@ class Spelling(Protocol):
 
 
 def all_match(cells: pa.Array, pattern: str) -> bool:
+    if len(cells) <= _FEW_CELLS:
+        return all(map(re.compile(pattern, re.ASCII).fullmatch, cells.drop_null().to_pylist()))
     return bool(pc.all(pc.match_substring_regex(cells, pattern), min_count=0).as_py())
 
 
@@ -37,12 +41,12 @@ def holds(cells: pa.Array, signs: str) -> bool:
 
 
 class Identifiers:
-    """Cells that could be read as grouped digits, but are addresses or phone numbers if a column has no others."""
+    """Cells that could be read as amounts, but are addresses, phone numbers or labels if a column has no others."""
 
     kind: Kind = "text"
 
     def fits(self, cells: pa.Array) -> bool:
-        return all_match(cells, r"^(?:\d{1,3}(?:\.\d{3}){3}|\d{3}(?: \d{3}){2,})$")
+        return all_match(cells, r"^(?:\d{1,3}(?:\.\d{3}){3}|\d{3}(?: \d{3}){2,}|\(\d+\)|\d+-)$")
 
     def standard(self, cells: pa.Array) -> pa.Array:
         return cells
@@ -70,15 +74,19 @@ class Numbers:
         # A leading zero or plus, more than 15 digits, or a bare exponent as in 12E4 marks a code, not an amount.
         whole = rf"(?:0|[1-9]\d{{0,14}}|{grouped})(?:[eE][+-]\d{{1,3}})?"
         fractional = rf"(?:0|[1-9]\d*|{grouped})?[{mark}]\d+(?:[eE][+-]?\d{{1,3}})?"
-        self._pattern = f"^[-\u2212]?(?:{whole}|{fractional})$"
+        amount = f"(?:{whole}|{fractional})"
+        # Accounts write a negative amount as (12.50) or 12.50-.
+        self.pattern = f"^(?:[-\u2212]?{amount}|\\({amount}\\)|{amount}-)$"
 
     def fits(self, cells: pa.Array) -> bool:
-        return all_match(cells, self._pattern)
+        return all_match(cells, self.pattern)
 
     def standard(self, cells: pa.Array) -> pa.Array:
         for old, new in [*((sign, "") for sign in self._separators), (",", "."), ("\u2212", "-")]:
             if holds(cells, old):
                 cells = pc.replace_substring(cells, old, new)
+        if holds(cells, "(") or pc.ends_with(cells, "-").true_count:
+            cells = pc.replace_substring_regex(cells, r"^\((.*)\)$|^(.*)-$", r"-\1\2")
         if any(pc.any(pc.starts_with(cells, start)).as_py() for start in (".", "-.")):
             cells = pc.replace_substring_regex(cells, r"^(-?)\.", r"\10.")
         return cells
@@ -90,16 +98,14 @@ class Dates:
     def __init__(self, date_format: str) -> None:
         self.format = date_format
         self.is_day_first = bool(re.search("%d.*%[mbB]", date_format))
-        self._pattern = pattern_of(date_format)
+        self.pattern = pattern_of(date_format)
 
     def fits(self, cells: pa.Array) -> bool:
-        if not all_match(cells, self._pattern):
+        if not all_match(cells, self.pattern):
             return False
         try:
             # Unlike Arrow's strptime, a cast refuses the 30th of February.
-            pc.binary_slice(self.standard(cells).cast(pa.binary()), 0, _SECONDS_LENGTH).cast(pa.string()).cast(
-                pa.timestamp("s")
-            )
+            pc.utf8_slice_codeunits(self.standard(cells), 0, _SECONDS_LENGTH).cast(pa.timestamp("s"))
         except pa.ArrowInvalid:
             return False
         return True
@@ -108,7 +114,7 @@ class Dates:
         if self.format == "%Y-%m-%d" and all_match(cells, _ISO):
             return pc.replace_substring(cells, " ", "T") if holds(cells, " ") else cells
         distinct = cells.dictionary_encode()
-        found = pc.extract_regex(distinct.dictionary, self._pattern)
+        found = pc.extract_regex(distinct.dictionary, self.pattern)
         parts = {field.name: found.field(field.name) for field in found.type}
         date = _join(_year(parts), "-", _month(parts), "-", _two_digits(parts["day"]))
         return pc.if_else(pc.equal(parts["hour"], ""), date, _join(date, "T", _time(parts))).take(distinct.indices)

@@ -16,7 +16,7 @@ from fondaco.core.settings import MB
 from fondaco.sources.cells.blocks import BLOCK_CELLS, Block, Row, block_of, limit_columns
 from fondaco.sources.cells.grid import Grid
 from fondaco.sources.cells.header import SAMPLE_ROWS, choose_header, likely_header
-from fondaco.sources.cells.spellings import all_match
+from fondaco.sources.cells.spellings import holds
 from fondaco.sources.errors import FileTooLarge, UnreadableFile
 from fondaco.sources.formats.opening import Source
 from fondaco.sources.models import Layout
@@ -25,8 +25,11 @@ from fondaco.streams.parsing import Parsed
 # Of two that fit equally well, the comma is the likelier to be part of a value.
 _DELIMITERS = "\t;|,"
 _EXCEL_HINT = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
 _STRETCH_CHARACTERS = 2 * MB
 _MAX_LINE_CHARACTERS = 64 * MB
+_LINES_IN_A_CELL = 200
+_MAX_RESERVED_BYTES = 256 * MB
 
 
 class Dialect(NamedTuple):
@@ -41,7 +44,8 @@ def read_delimited(source: Source, layout: Layout) -> Iterator[Parsed]:
     options = source.options
     with source.text() as file:
         head = _stretch(file)
-    if "\0" in head[:100]:
+    # UTF-16 without a byte-order mark is valid UTF-8, with a zero beside each letter.
+    if 4 * head[:100].count("\0") > len(head[:100]):
         raise source.undecodable(1, b"\0")
     hint = _EXCEL_HINT.match(head)
     if hint:
@@ -106,8 +110,10 @@ def _likely_delimiter(head: str, quotes: bool, header_row: int | None) -> str | 
         header = likely_header(sample) if header_row is None else next(iter(sample), None)
         if header and (width := len(header.cells)) > 1:
             widths = [len(row.cells) for row in sample if row.line >= header.line]
-            agreement = sum((each == width) + (each > 1) for each in widths) / len(widths)
-            scores[delimiter] = (agreement, width)
+            # Below a line that it does not cut, a lone row or a comma with a space is likelier to be prose.
+            follows_text = any(row.line == header.line - 1 and len(row.cells) == 1 for row in sample)
+            if not (follows_text and (len(widths) == 1 or _is_padded(header))):
+                scores[delimiter] = (sum((each == width) + (each > 1) for each in widths) / len(sample), width)
     return max(scores, key=scores.__getitem__, default=None)
 
 
@@ -130,6 +136,8 @@ def _blocks(source: Source, dialect: Dialect, above: int) -> Iterator[Block]:
         for _ in range(above):
             file.readline()
         while text := _stretch(file):
+            if dialect.quotes and text.count('"') % 2:
+                text += _until_quotes_pair(file)
             regular = _regular_block(text, dialect, above)
             for block, last_line in [regular] if regular else _irregular_blocks(text, file, dialect, above):
                 above = last_line
@@ -138,32 +146,58 @@ def _blocks(source: Source, dialect: Dialect, above: int) -> Iterator[Block]:
                 yield block
 
 
+def _until_quotes_pair(file: TextIO) -> str:
+    """The lines that close a quoted cell. Only speed depends on it, as a lone quote may also stand for inches."""
+    lines = []
+    for line in islice(file, _LINES_IN_A_CELL):
+        lines.append(line)
+        if line.count('"') % 2:
+            break
+    return "".join(lines)
+
+
 def _regular_block(text: str, dialect: Dialect, above: int) -> tuple[Block, int] | None:
-    """The stretch, if its rows are one line each, equally wide and soundly quoted."""
+    """The stretch, if its rows are equally wide and soundly quoted."""
+    if text.startswith("\ufeff"):
+        # Arrow would drop it as a byte-order mark.
+        return None
     data = text.encode()
     if dialect.quotes and '"' in text:
         # Arrow passes over a stray quote in silence, and may then join rows.
         sign = f"\\x{ord(dialect.delimiter):02x}"
         bare = f'[^"{sign}\r\n][^{sign}\r\n]*' if not dialect.is_padded else f'[^"{sign}\r\n]+'
-        cell = f'(?:"(?:[^"\r\n]|"")*"|{bare})?'
-        if not all_match(pa.array([data], pa.binary()), f"^{cell}(?:[{sign}\r\n]{cell})*$"):
+        cell = f'(?:"(?:[^"]|"")*"|{bare})?'
+        if not pc.match_substring_regex(pa.scalar(data), f"^{cell}(?:[{sign}\r\n]{cell})*$").as_py():
             return None
-    first, _ = next(_rows(re.findall(r"\A[^\r\n]*", text), dialect, above, strict=False))
+    first, _ = next(_rows((line[0] for line in _LINE.finditer(text)), dialect, above, strict=False))
     limit_columns(len(first.cells), first.line)
     names = [str(at) for at in range(len(first.cells) or 1)]
+    if len(names) * len(data) > _MAX_RESERVED_BYTES:
+        # Arrow reserves the size of the whole stretch for each column.
+        return None
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
             pyarrow.csv.ParseOptions(
-                delimiter=dialect.delimiter, quote_char='"' if dialect.quotes else False, ignore_empty_lines=False
+                delimiter=dialect.delimiter,
+                quote_char='"' if dialect.quotes else False,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
     texts = [column.combine_chunks() for column in table.columns]
-    return Block(np.arange(len(table)) + above + 1, texts, {}), above + len(table)
+    heights = np.ones(len(table), np.int64)
+    for cells in texts:
+        if holds(cells, "\r"):
+            heights += pc.count_substring_regex(cells, r"\r\n?|\n").to_numpy()
+        elif holds(cells, "\n"):
+            heights += pc.count_substring(cells, "\n").to_numpy()
+    last_lines = above + np.cumsum(heights)
+    return Block(last_lines - heights + 1, texts, {}), int(last_lines[-1])
 
 
 def _irregular_blocks(text: str, rest: TextIO, dialect: Dialect, above: int) -> Iterator[tuple[Block, int]]:

@@ -134,6 +134,8 @@ class JsonText:
         if not is_sound:
             # Past a fault in the syntax, nothing says for sure where the next event starts.
             for at, value in zip(lines, values.to_pylist(), strict=True):
+                if in_array and len(value) == 1:
+                    raise UnreadableFile(f"Line {at}: the array has a comma too many.")
                 fault = self._parser.fault_in(value[:-1] if in_array else value)
                 if fault and fault[0] in ("invalid_json", "too_deep"):
                     raise UnreadableFile(f"Line {at}, in the value that starts there: {fault[1]}")

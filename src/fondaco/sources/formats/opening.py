@@ -44,7 +44,7 @@ class Source:
     def identify(self) -> Layout:
         if not self._stored_bytes:
             raise UnreadableFile("The file is empty.")
-        self._limit(self._stored_bytes)
+        self._limit(self._stored_bytes, self._stored_bytes)
         if self._compression:
             self._measure_stream()
         with self.binary() as file:
@@ -102,25 +102,25 @@ class Source:
     def _measure_stream(self) -> None:
         size = 0
         try:
-            with self.binary() as file:
+            with pa.OSFile(str(self.path)) as stored, pa.CompressedInputStream(stored, self._compression) as file:
                 while chunk := file.read(MB):
                     size += len(chunk)
-                    self._limit(size)
+                    self._limit(size, stored.tell())
         except (OSError, pa.ArrowException):
             raise UnreadableFile(f"The file is not valid {self._compression}, or was cut short.") from None
 
     def _measure_zip(self) -> None:
         try:
             with zipfile.ZipFile(self.path) as archive:
-                self._limit(sum(member.file_size for member in archive.infolist()))
+                self._limit(sum(member.file_size for member in archive.infolist()), self._stored_bytes)
                 # A member that is larger than it declares fails its checksum here.
                 if archive.testzip():
                     raise zipfile.BadZipFile
         except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
             raise UnreadableFile("The workbook is damaged, or was cut short.") from None
 
-    def _limit(self, size: int) -> None:
+    def _limit(self, size: int, stored_bytes: int) -> None:
         if size > self._max_bytes:
             raise too_large(self._max_bytes)
-        if size > max(_HARMLESS_BYTES, _MAX_RATIO * self._stored_bytes):
+        if size > max(_HARMLESS_BYTES, _MAX_RATIO * stored_bytes):
             raise FileTooLarge(f"The file unpacks to over {_MAX_RATIO} times its size. If that is right, unpack it.")

@@ -63,7 +63,9 @@ def _as_json(values: pa.Array) -> pa.Array:
         return pc.if_else(values.is_valid(), _nested(values), None) if values.null_count else _nested(values)
     if types.is_floating(kind):
         return _floats(values)
-    if types.is_integer(kind) or types.is_decimal(kind) or types.is_boolean(kind) or types.is_null(kind):
+    if types.is_decimal(kind):
+        return _decimals(values)
+    if types.is_integer(kind) or types.is_boolean(kind) or types.is_null(kind):
         return values.cast(pa.string())
     if types.is_timestamp(kind):
         return json_writing.strings(_timestamps(values))
@@ -91,6 +93,15 @@ def _nested(values: pa.Array) -> pa.Array:
     keys, items = map(_as_json, elements.flatten())
     keys = pc.if_else(pc.starts_with(keys, '"'), keys, json_writing.strings(keys))
     return json_writing.arrays(offsets, pc.binary_join_element_wise(keys, items.fill_null("null"), ":"), "{}")
+
+
+def _decimals(values: pa.Array) -> pa.Array:
+    texts = values.cast(pa.string())
+    # Arrow writes the smallest with an exponent, which would make them floats.
+    if not (has_exponent := pc.match_substring(texts, "E").fill_null(False)).true_count:
+        return texts
+    plain = [format(value, "f") for value in values.filter(has_exponent).to_pylist()]
+    return pc.replace_with_mask(texts, has_exponent, pa.array(plain, pa.string()))
 
 
 def _floats(values: pa.Array) -> pa.Array:

@@ -37,7 +37,7 @@ def read_workbook(source: Source, layout: Layout) -> Iterator[Parsed]:
     except PasswordError:
         raise UnreadableFile("The workbook is encrypted. Save a copy without a password.") from None
     except CalamineError as error:
-        raise UnreadableFile(f"The file is not a readable workbook: {error}. Unpack a zip archive first.") from None
+        raise UnreadableFile(f"The file is not readable as a workbook: {error}.") from None
     layout.sheet = sheet.name
     texts = (Row(line, [_text(cell) for cell in cells]) for line, cells in _rows(sheet, (options.header_row or 1) - 1))
     header = choose_header(list(islice((row for row in texts if any(row.cells)), SAMPLE_ROWS)), options.header_row)
