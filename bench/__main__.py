@@ -4,20 +4,15 @@ import platform
 import tempfile
 from pathlib import Path
 
-from fondaco.demo.orders import order_events
-
-from bench import ingest, queries
+from bench import ingest, queries, typed
 from bench.report import HEADER
+from fondaco.demo.orders import order_events
 
 BENCHMARKS = {
     each.__name__: each
     for each in (
-        ingest.batches,
-        ingest.singles,
-        ingest.spread_batches,
-        ingest.memory,
-        queries.scan,
-        queries.small_query,
+        *(ingest.batches, ingest.untyped_batches, ingest.singles, ingest.spread_batches, ingest.memory),
+        *(typed.narrow, typed.wide, typed.aggregates, queries.scan, queries.small_query),
     )
 }
 

@@ -17,8 +17,18 @@ SUSTAINED_SECONDS = 60
 
 
 def batches(events, path):
+    ratio, detail = _batches(events, path)
+    yield Figure("batches until in Delta, against chDB String", ratio, "×", detail, 0.5, 1)
+
+
+def untyped_batches(events, path):
+    ratio, detail = _batches(events, path, FONDACO_TYPING__BACKGROUND="false")
+    yield Figure("the same with background typing off", ratio, "×", detail, 0.9, 2)
+
+
+def _batches(events, path, **settings):
     ours, theirs = [], []
-    with product() as fondaco, peers.clickhouse() as clickhouse:
+    with product(**settings) as fondaco, peers.clickhouse() as clickhouse:
         for _ in range(RUNS + 1):
             table, seconds = clickhouse.insert(path, "String")
             assert int(clickhouse.query(f"SELECT count() FROM {table}")) == len(events)
@@ -28,15 +38,14 @@ def batches(events, path):
             requests = fondaco.batch_requests([stream], batches_of(events))
             started = time.perf_counter()
             fondaco.post_batches(requests)
-            fondaco.call("POST", f"/streams/{stream}/flush")
+            fondaco.flush(stream)
             ours.append(time.perf_counter() - started)
             statistics = fondaco.call("GET", f"/streams/{stream}")["statistics"]
             assert (statistics["events"], statistics["pending_bytes"]) == (len(events), 0)
             fondaco.settle()
     # The first run of each side is its warm-up.
     ours, theirs = median(ours[1:]), median(theirs[1:])
-    detail = f"{rate(len(events), ours)} against {rate(len(events), theirs)}"
-    yield Figure("batches until in Delta, against chDB String", theirs / ours, "×", detail, 0.9, 2)
+    return theirs / ours, f"{rate(len(events), ours)} against {rate(len(events), theirs)}"
 
 
 def singles(events, _path):

@@ -1,6 +1,8 @@
 """The peers, each set up as its own documentation advises."""
 
 import itertools
+import json
+import os
 import tempfile
 import time
 from contextlib import contextmanager
@@ -59,3 +61,18 @@ def clickhouse():
 
     with tempfile.TemporaryDirectory() as folder, Session(folder) as session:
         yield ClickHouse(session)
+
+
+def dlt_seconds(lines):
+    """The time that dlt takes to extract, normalise and load these events into DuckDB."""
+    os.environ["RUNTIME__DLTHUB_TELEMETRY"] = "false"
+    import dlt
+
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["DLT_DATA_DIR"] = folder
+        pipeline = dlt.pipeline(
+            "bench", pipelines_dir=folder, destination=dlt.destinations.duckdb(f"{folder}/db.duckdb")
+        )
+        started = time.perf_counter()
+        pipeline.run([list(map(json.loads, lines))], table_name="events")
+        return time.perf_counter() - started

@@ -1,4 +1,4 @@
-"""The product as a user starts it, with default settings."""
+"""The product as a user starts it."""
 
 import itertools
 import os
@@ -72,6 +72,9 @@ class Product:
     def post_batches(self, requests):
         return load.post_large(self.port, requests, BATCH_CONNECTIONS)
 
+    def flush(self, stream, typed=False):
+        self.call("POST", f"/streams/{stream}/flush?typed={typed}")
+
     def memory_mb(self):
         """Resident memory of the server and its workers together."""
         total = 0
@@ -88,11 +91,11 @@ class Product:
 
 
 @contextmanager
-def product():
+def product(**settings):
     with tempfile.TemporaryDirectory() as folder:
         data, port = Path(folder) / "data", free_port()
         with serving(
-            ["-m", "fondaco", "serve", "--data", data, "--port", port], port, XDG_STATE_HOME=folder
+            ["-m", "fondaco", "serve", "--data", data, "--port", port], port, XDG_STATE_HOME=folder, **settings
         ) as process:
             yield Product(data, port, process)
 

@@ -26,7 +26,7 @@ def timed(work):
 def fill(fondaco, stream, events, rows):
     requests = fondaco.batch_requests([stream], batches_of(events))
     fondaco.post_batches(requests * (rows // len(events)))
-    fondaco.call("POST", f"/streams/{stream}/flush")
+    fondaco.flush(stream, typed=True)
     fondaco.settle()
 
 
@@ -57,7 +57,7 @@ def small_query(events, _path):
         fondaco.settle()
         seconds = []
         for stream in random.Random(1).sample(streams, SAMPLED_TABLES):
-            took, rows = timed(lambda: fondaco.sql(SCAN.format(table=f"{stream}__raw")))  # noqa: B023
+            took, rows = timed(lambda: fondaco.sql(f"SELECT status, count(*) FROM {stream} GROUP BY ALL"))  # noqa: B023
             assert sum(row[1] for row in rows) == 20
             seconds.append(took)
     detail = f"p95 {sorted(seconds)[len(seconds) * 95 // 100] * 1000:.1f} ms; each table queried for the first time"

@@ -1,6 +1,10 @@
 import pytest
+import structlog
 
 from tests.harness import Node, Process
+
+
+structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
 
 
 @pytest.fixture(scope="session")

@@ -122,3 +122,17 @@ def test_an_idle_warehouse_keeps_no_process(start_node):
     for _ in range(2):
         node.operator.new_tenant().sql("SELECT 1")
     eventually(lambda: node.platform.pool.worker_count == 1)
+
+
+def test_a_query_that_waited_runs_with_the_rights_of_now(owner):
+    owner.call("PUT", "/warehouses/default", {"concurrency": 1})
+    robot = owner.new_account("robot")
+    with ThreadPoolExecutor(2) as pool:
+        pool.submit(owner.sql, ENDLESS)
+        eventually(lambda: queries(owner))
+        waiting = pool.submit(robot.sql, "SELECT 1")
+        eventually(lambda: len(queries(owner)) == 2)
+        owner.call("DELETE", "/service-accounts/robot")
+        owner.call("DELETE", f"/queries/{queries(owner)[0]['id']}")
+        with refused("unauthenticated"):
+            waiting.result()

@@ -179,3 +179,21 @@ def test_damaged_bodies_add_up_and_agree_with_a_reference_parser(seed):
         assert len(events) + len(refusals) == len(lines)
     with pytest.raises(InvalidJson):
         parser.parse(b"{x\n{y")
+
+
+@pytest.mark.parametrize(
+    ("body", "accepted", "refused_lines"),
+    [
+        ('{"id":1}\n{\n  "items": [\n    {"sku":"a"}\n  ]\n}\n{"id":3}', 3, []),
+        ('{}\n{\n  "a": 1\n}', 2, []),
+        ('{\n"a": [\n{\n"b": 1\n}\n]\n}\n{\n"a": 2\n}', 2, []),
+        ('{"a": 1,\n "b": 2}\n{"a": 3,\n "b": 4}', 2, []),
+        ('[INFO] started\n{"id":1}', 1, [1]),
+        ('{\n  "a": [\n    {"b":1}\n{\n  "a": 2\n}', 1, [1]),
+        ('{\n  "a": 1\n}\n{\n  "a": 2,\n{\n  "a": 3\n}', 2, [4]),
+        ('  {"a":\n  {"a":1}\n  {"a":2}', 2, [1]),
+    ],
+)
+def test_an_event_over_many_lines_is_taken_or_refused_whole(body, accepted, refused_lines):
+    parsed = Parser(StreamSettings()).parse(body.encode())
+    assert (len(parsed.events), [each.line for each in parsed.refused]) == (accepted, refused_lines)

@@ -43,10 +43,10 @@ def test_listing_pages_and_shows_only_what_is_ones_own_or_granted(owner, strange
 
 def test_a_stream_reserves_its_parts(owner, orders):
     owner.stream("sales.stg__items")
-    for name in ("orders__items", "orders_", "stg"):
+    for name in ("orders__items", "stg"):
         with refused("name_taken"):
             owner.stream(f"sales.{name}")
-    for name in ("system.orders", "sales.1st", "orders", "sales.a'b"):
+    for name in ("system.orders", "sales.1st", "sales.orders_", "orders", "sales.a'b"):
         with refused("invalid_name"):
             owner.stream(name)
     with refused("table_not_found"):
@@ -146,3 +146,21 @@ def test_a_backlog_gets_429_until_it_is_flushed(start_node, batch):
     user.flush(stream)
     user.send(stream, events, Idempotency_Key="k")
     assert count(user, f"{stream}__raw") == 2 * len(events)
+
+
+@pytest.mark.slow
+def test_a_recursive_schema_cannot_stall_the_server(owner, stranger):
+    branches = [{"properties": {"child": {"$ref": "#"}, "kind": {"const": kind}}} for kind in "ab"]
+    stream = owner.stream(schema={"type": "object", "oneOf": branches})
+
+    def tree(depth, leaf):
+        return {"child": tree(depth - 1, leaf) if depth else leaf, "kind": "a"}
+
+    receipt = owner.send(stream, [tree(3, {"kind": "b"}), tree(3, 1), tree(16, 1)])
+    assert (receipt["accepted"], receipt["quarantined"]) == (1, 2)
+    doubling = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(60)} | {"60": {"type": "object"}}
+    with refused("validation_too_costly"):
+        owner.send(owner.stream("sales.bomb", schema={"$ref": "#/$defs/0", "$defs": doubling}), [{}])
+    assert owner.send(stream, [{"kind": "a"}])["accepted"] == 1
+    with refused("invalid_schema"):
+        stranger.stream(schema={"allOf": [{"$ref": "#"}] * 3000})

@@ -8,7 +8,7 @@ from starlette.types import Lifespan
 from fondaco import __version__
 from fondaco.api import problems
 from fondaco.api.gateway import Gateway
-from fondaco.api.routes import access, files, identity, operations, sql, streams
+from fondaco.api.routes import access, files, identity, operations, sql, streams, typed
 from fondaco.api.services import Services
 from fondaco.core.errors import FondacoError
 from fondaco.core.settings import Settings
@@ -30,6 +30,6 @@ def create_api(services: Services, settings: Settings, lifespan: Lifespan[FastAP
     api.state.services = services
     for kind in (FondacoError, RequestValidationError, HTTPException, Exception):
         api.add_exception_handler(kind, problems.handle)
-    for module in (sql, streams, files, access, identity, operations):
+    for module in (sql, streams, typed, files, access, identity, operations):
         api.include_router(module.router)
     return Gateway(api, services.ingest, settings)

@@ -1,6 +1,7 @@
 """Reads request bodies within a size, a pace and a share of memory."""
 
 import asyncio
+from collections import Counter
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
@@ -8,6 +9,10 @@ from starlette.types import Message, Receive
 from fondaco.core.errors import FondacoError
 from fondaco.streams.compression import too_large
 from fondaco.streams.errors import Backlog
+
+# A body of this size is never refused for lack of memory.
+SMALL_BYTES = 64 * 1024
+_LEAST_BYTES_PER_SECOND = 64 * 1024
 
 
 class BodyTimeout(FondacoError):
@@ -18,37 +23,50 @@ class BodyTimeout(FondacoError):
 
 class Bodies:
     def __init__(self, in_flight_bytes: int, timeout_seconds: float) -> None:
-        self._free_bytes = in_flight_bytes
+        self._in_flight_bytes = in_flight_bytes
         self._timeout_seconds = timeout_seconds
+        self._held: Counter[str] = Counter()
 
-    async def read_rest(self, first: Message, receive: Receive, limit_bytes: int) -> bytes:
-        """A body that comes in pieces. It counts against the shared allowance until `release`."""
+    async def read_rest(self, first: Message, receive: Receive, limit_bytes: int, tenant_id: str = "") -> bytes:
+        """A body that comes in pieces. It counts against its tenant's share of memory until `release`."""
         chunks: list[bytes] = []
         message, size = first, 0
+        started = asyncio.get_running_loop().time()
         try:
             while True:
                 if message["type"] == "http.disconnect":
                     raise ClientDisconnect
                 chunks.append(message.get("body", b""))
                 size += len(chunks[-1])
-                self._free_bytes -= len(chunks[-1])
+                self._held[tenant_id] += len(chunks[-1])
                 if size > limit_bytes:
                     raise too_large(limit_bytes)
-                if self._free_bytes < 0:
-                    raise Backlog("The server holds as many requests as it can. Send again shortly.")
+                if size > SMALL_BYTES and self._is_over_share(tenant_id, size):
+                    raise Backlog("The server holds as many of your requests as it can. Send again shortly.")
                 if not message.get("more_body"):
                     return b"".join(chunks)
-                message = await self._next(receive)
+                message = await self._next(receive, started + self._timeout_seconds + size / _LEAST_BYTES_PER_SECOND)
         except BaseException:
-            self._free_bytes += size
+            self._give_back(tenant_id, size)
             raise
 
-    def release(self, body: bytes) -> None:
-        self._free_bytes += len(body)
+    def release(self, body: bytes, tenant_id: str = "") -> None:
+        self._give_back(tenant_id, len(body))
 
-    async def _next(self, receive: Receive) -> Message:
+    def _is_over_share(self, tenant_id: str, size: int) -> bool:
+        """No tenant takes more than half of what the others leave, though a lone request may use it all."""
+        own = self._held[tenant_id]
+        left = self._in_flight_bytes - (self._held.total() - own)
+        return own > (left if own == size else left / 2)
+
+    def _give_back(self, tenant_id: str, size: int) -> None:
+        self._held[tenant_id] -= size
+        if not self._held[tenant_id]:
+            del self._held[tenant_id]
+
+    async def _next(self, receive: Receive, deadline: float) -> Message:
         try:
-            async with asyncio.timeout(self._timeout_seconds):
+            async with asyncio.timeout_at(min(deadline, asyncio.get_running_loop().time() + self._timeout_seconds)):
                 return await receive()
         except TimeoutError:
-            raise BodyTimeout(f"The body stalled for {self._timeout_seconds:g} seconds.") from None
+            raise BodyTimeout("The body stalled, or came too slowly.") from None

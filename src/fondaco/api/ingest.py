@@ -38,11 +38,11 @@ class IngestRoute:
         if length and len(message.get("body", b"")) == length:
             receipt, replayed = await ingest.post(ticket, message["body"], encoding, key)
         else:
-            body = await self._bodies.read_rest(message, receive, ingest.max_body_bytes)
+            body = await self._bodies.read_rest(message, receive, ingest.max_body_bytes, ticket.tenant_id)
             try:
                 receipt, replayed = await ingest.post(ticket, body, encoding, key)
             finally:
-                self._bodies.release(body)
+                self._bodies.release(body, ticket.tenant_id)
         headers = [_JSON, (b"content-length", b"%d" % len(receipt))]
         if replayed:
             headers.append(_REPLAYED)

@@ -8,6 +8,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from fondaco.access.grants import Grants
 from fondaco.access.lifecycle import Lifecycle
+from fondaco.governed.definitions import Definitions
 from fondaco.identity.accounts import Accounts
 from fondaco.identity.audit import Audit
 from fondaco.identity.groups import Groups
@@ -16,10 +17,12 @@ from fondaco.identity.tenants import Tenants
 from fondaco.identity.tokens import Tokens
 from fondaco.sources.loader import Loader
 from fondaco.sql.queries import Queries
+from fondaco.sql.retraction import Retraction
 from fondaco.sql.warehouses import Warehouses
 from fondaco.streams.ingest import Ingest
 from fondaco.streams.quarantine import Quarantine
 from fondaco.streams.service import Streams
+from fondaco.transformer.service import Transformer
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,9 @@ class Services:
     ingest: Ingest
     quarantine: Quarantine
     loader: Loader
+    definitions: Definitions
+    transformer: Transformer
+    retraction: Retraction
     warehouses: Warehouses
     queries: Queries
 

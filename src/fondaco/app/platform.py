@@ -16,7 +16,9 @@ from fondaco.core.jobs import Job, Jobs
 from fondaco.core.metrics import WORKERS
 from fondaco.core.settings import Settings
 from fondaco.core.store import Store
+from fondaco.core.workers import Workers
 from fondaco.engine.pool import WorkerPool
+from fondaco.governed.definitions import Definitions
 from fondaco.governed.door import Door
 from fondaco.identity.accounts import Accounts
 from fondaco.identity.audit import Audit
@@ -25,7 +27,9 @@ from fondaco.identity.tenants import Tenants
 from fondaco.identity.tokens import Tokens
 from fondaco.sources.loader import Loader
 from fondaco.sql.queries import Queries
+from fondaco.sql.retraction import Retraction
 from fondaco.sql.warehouses import Warehouses
+from fondaco.streams import validation
 from fondaco.streams.contents import Reader
 from fondaco.streams.flusher import Flusher
 from fondaco.streams.inbox import Inbox
@@ -35,6 +39,11 @@ from fondaco.streams.service import Streams
 from fondaco.tables.delta import Delta
 from fondaco.tables.storage import Storage
 from fondaco.tables.upkeep import Upkeep
+from fondaco.transformer.background import Background
+from fondaco.transformer.filler import Filler
+from fondaco.transformer.registry import Registry
+from fondaco.transformer.service import Transformer
+from fondaco.transformer.views import Views
 
 _FINAL_FLUSH_SECONDS = 5
 
@@ -49,7 +58,7 @@ class Platform:
         self.inbox_database = directory.database("inbox")
         storage = Storage(str(directory.path / "tables"))
         self.delta = delta = Delta(storage, clock)
-        self.inbox = inbox = Inbox(self.inbox_database, storage, clock, settings.streams)
+        self.inbox = inbox = Inbox(self.inbox_database, storage, clock, settings)
         self.flusher = flusher = Flusher(inbox, delta, settings.streams)
         self.reader = reader = Reader(inbox, delta, flusher)
         self.upkeep = Upkeep(store, delta, settings.tables, inbox.is_busy)
@@ -60,6 +69,10 @@ class Platform:
         tokens = Tokens(store, settings.identity)
         warehouses = Warehouses(store, settings.sql)
         streams = Streams(store, inbox, delta, flusher, reader, settings.tables)
+        quarantine = Quarantine(store, inbox, storage, flusher, settings.streams)
+        transformer = self._transformer()
+        door = Door(store, storage, reader, transformer)
+        queries = Queries(door, tokens, warehouses, self.pool, clock, settings.sql)
         self.services = Services(
             tokens=tokens,
             tenants=Tenants(store, tokens),
@@ -71,9 +84,12 @@ class Platform:
             streams=streams,
             loader=Loader(store, streams, inbox, flusher, directory.path / "uploads", settings),
             ingest=Ingest(store, tokens, inbox, settings.streams, self._flush_job.wake.set),
-            quarantine=Quarantine(store, inbox, storage, flusher, settings.streams),
+            quarantine=quarantine,
+            definitions=Definitions(store, streams, transformer),
+            transformer=transformer,
+            retraction=Retraction(store, queries, quarantine),
             warehouses=warehouses,
-            queries=Queries(Door(store, storage, reader), warehouses, self.pool, clock, settings.sql),
+            queries=queries,
         )
         flusher.after_flush.append(self.upkeep.note_write)
         self.upkeep.keepers.append(self.services.streams)
@@ -81,25 +97,51 @@ class Platform:
         self.services.tenants.bootstrap()
         self._renew_token_file()
 
+    def _transformer(self) -> Transformer:
+        store, inbox, delta, settings = self.store, self.inbox, self.delta, self.settings.typing
+        self._shredders = Workers(settings.workers)
+        registry = Registry(store, settings.max_columns)
+        self.filler = Filler(registry, delta, self._shredders, settings.max_columns)
+        self.typing = Background(store, inbox, delta, registry, self.filler)
+        self._typing_job = Job("typing", min(self.settings.streams.flush_seconds, 1), self.typing.run)
+        if settings.background:
+            self.flusher.after_flush.append(lambda _dataset: self._typing_job.wake.set())
+        self.upkeep.after_tending.append(self.typing.tend if settings.background else self.typing.tidy)
+        views = Views(registry, self.filler, delta, self.flusher, self.reader)
+        return Transformer(store, inbox, self.reader, registry, self.filler, views)
+
     @asynccontextmanager
     async def running(self, _app: object = None) -> AsyncIterator[None]:
         await self.pool.start()
         self.jobs.start(self._flush_job)
         self.jobs.start(Job("upkeep", self.settings.tables.upkeep_seconds, self.upkeep.run))
+        if self.settings.typing.background:
+            self.jobs.start(self._typing_job)
+        idling = asyncio.create_task(self._stop_idle_workers())
         self.jobs.start(Job("housekeeping", 600, self._keep_house))
         try:
             yield
         finally:
+            idling.cancel()
             await self.pool.close()
             await asyncio.to_thread(self.close)
 
     def close(self) -> None:
         self.services.ingest.close()
         self.jobs.stop()
+        for workers in (self._shredders, validation.APART):
+            workers.stop_if_idle(0)
         self.flusher.drain(_FINAL_FLUSH_SECONDS)
         self.inbox_database.close()
         self.store.database.close()
         self.directory.release()
+
+    async def _stop_idle_workers(self) -> None:
+        # Not a job: each node has its own workers, whoever holds the leases.
+        while True:
+            await asyncio.sleep(5)
+            for workers in (self._shredders, validation.APART):
+                await asyncio.to_thread(workers.stop_if_idle)
 
     def _keep_house(self, _stopping: threading.Event) -> None:
         self.inbox.expire_receipts()

@@ -29,7 +29,9 @@ class StreamSettings(Section, frozen=True):
     max_batch_events: int = Field(default=1_000_000, gt=0, description="Most events in one request.")
     max_depth: int = Field(default=256, gt=0, le=256, description="Deepest nesting of objects and arrays.")
     max_in_flight_mb: float = Field(default=256, gt=0, description="Request bodies held in memory at once.")
-    body_timeout_seconds: float = Field(default=60, gt=0, description="Longest pause while a body arrives.")
+    body_timeout_seconds: float = Field(
+        default=60, gt=0, description="Time for a body to arrive, plus 16 seconds for each MB."
+    )
     max_backlog_mb: float = Field(default=512, gt=0, description="A stream's unflushed events, past which it says 429.")
     flush_mb: float = Field(default=32, gt=0, description="Unflushed events that start a flush.")
     flush_seconds: float = Field(default=5, gt=0, description="Age of the oldest unflushed event that starts a flush.")
@@ -66,9 +68,16 @@ class SqlSettings(Section, frozen=True):
     tenant_memory_mb: int = Field(
         default_factory=_half_of_memory_mb, ge=64, description="Memory of a tenant's running queries together."
     )
+    node_memory_mb: int = Field(
+        default_factory=lambda: _half_of_memory_mb() * 3 // 2,
+        ge=64,
+        description="Memory of all running queries, past which a tenant's second query waits.",
+    )
     tenant_concurrency: int = Field(default=8, gt=0, description="Queries that a tenant runs at once.")
     max_warehouses: int = Field(default=50, gt=0, description="Warehouses of one tenant.")
-    spill_mb: int = Field(default=20_480, ge=0, description="Disk that one query may spill to.")
+    spill_mb: int = Field(
+        default=20_480, ge=0, description="Disk that one query may spill to; a tenth of the free space at most."
+    )
     max_json_rows: int = Field(default=1_000_000, gt=0, description="Most rows in a JSON result.")
     max_json_mb: int = Field(default=128, gt=0, description="Largest JSON result.")
     worker_idle_seconds: float = Field(default=60, gt=0, description="Idle time after which a worker process exits.")

@@ -47,6 +47,10 @@ class WorkerPool:
         """Busy, idle and spare workers together."""
         return len(self._workers)
 
+    def spill_room_mb(self) -> int:
+        """At most a tenth of the free disk, which the inbox needs too. A power of two, so that workers are reused."""
+        return 1 << max((shutil.disk_usage(self._scratch).free // 10 >> 20).bit_length() - 1, 0)
+
     async def start(self) -> None:
         await asyncio.to_thread(shutil.rmtree, self._scratch, ignore_errors=True)
         await asyncio.to_thread(self._scratch.mkdir, mode=0o700, parents=True, exist_ok=True)

@@ -1,17 +1,14 @@
 """Describes stored rows in the terms that a worker understands."""
 
 import secrets
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Iterable
 
 import pyarrow as pa
 
+from fondaco.core.scope import Scope
 from fondaco.engine.models import Column, Part
 from fondaco.tables.files import DataFile
 from fondaco.tables.storage import Storage
-
-# Gives the query's own folder, which is made only when it is first asked for.
-Scratch = Callable[[], Path]
 
 _SQL_TYPES = {
     pa.int64(): "BIGINT",
@@ -21,7 +18,7 @@ _SQL_TYPES = {
 }
 
 
-def columns_of(schema: pa.Schema) -> tuple[Column, ...]:
+def columns_of(schema: Iterable[pa.Field]) -> tuple[Column, ...]:
     return tuple(Column(field.name, _SQL_TYPES[field.type]) for field in schema)
 
 
@@ -30,10 +27,10 @@ def file_parts(storage: Storage, dataset: str, files: Iterable[DataFile], where:
     return [Part("parquet", paths, where)] if paths else []
 
 
-def memory_parts(scratch: Scratch, rows: pa.Table | None, where: str | None = None) -> list[Part]:
+def memory_parts(scope: Scope, rows: pa.Table | None) -> list[Part]:
     if rows is None or not len(rows):
         return []
-    path = str(scratch() / f"{secrets.token_hex(8)}.arrow")
+    path = str(scope.scratch() / f"{secrets.token_hex(8)}.arrow")
     with pa.ipc.new_file(path, rows.schema) as writer:
         writer.write_table(rows.combine_chunks())
-    return [Part("arrow", (path,), where)]
+    return [Part("arrow", (path,))]

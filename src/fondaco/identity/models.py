@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
@@ -22,6 +22,8 @@ class Caller(Actor):
     # Its own id, which stands for its personal group, and the ids of the groups it is in.
     acts_as: frozenset[str]
     expires_at: datetime | None = None
+    # The hash of the token that it signed in with.
+    credential: str = field(default="", repr=False)
 
     @property
     def tenant(self) -> str:

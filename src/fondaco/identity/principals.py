@@ -88,11 +88,13 @@ def add(
     return Principal.of(tx.db.execute(created.returning(principals)).one())
 
 
-def as_caller(db: Connection, principal_id: str, expires_at: datetime | None = None) -> Caller | None:
+def as_caller(
+    db: Connection, principal_id: str, expires_at: datetime | None = None, credential: str = ""
+) -> Caller | None:
     """The principal with its present rights, or None once it is deactivated."""
     rows = db.execute(_WITH_GROUPS, {"id": principal_id}).all()
     if not rows:
         return None
     row = rows[0]
     acts_as = frozenset({row.id} | {each.group_id for each in rows if each.group_id})
-    return Caller(row.id, row.name, row.tenant_id, row.kind, row.admin, row.operator, acts_as, expires_at)
+    return Caller(row.id, row.name, row.tenant_id, row.kind, row.admin, row.operator, acts_as, expires_at, credential)

@@ -35,11 +35,18 @@ class Tokens:
     def authenticate(self, secret: str | None) -> Caller:
         if not secret:
             raise Unauthenticated("Send a token as `Authorization: Bearer TOKEN`.")
+        return self._holder_of(digest(secret))
+
+    def refresh(self, caller: Caller) -> Caller:
+        """The caller with its present rights, for work that has waited since it signed in."""
+        return self._holder_of(caller.credential)
+
+    def _holder_of(self, credential: str) -> Caller:
         with self._store.read() as db:
-            token = db.execute(_BY_DIGEST, {"digest": digest(secret)}).first()
+            token = db.execute(_BY_DIGEST, {"digest": credential}).first()
             if token and token.expires_at <= self._store.clock.now():
                 raise Unauthenticated(f"This token expired on {token.expires_at:%Y-%m-%d}. Use a newer one.")
-            caller = principals.as_caller(db, token.principal_id, token.expires_at) if token else None
+            caller = principals.as_caller(db, token.principal_id, token.expires_at, credential) if token else None
         if caller is None:
             raise Unauthenticated("This token is unknown or was revoked.")
         return caller

@@ -1,4 +1,4 @@
-"""Decides when a query may start. Tenants queue apart, so one never waits for another."""
+"""Decides when a query may start. Tenants queue apart, and each can always run one query."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -18,23 +18,27 @@ class _Place:
 class Admission:
     def __init__(self, settings: SqlSettings) -> None:
         self._settings = settings
+        self._memory_mb = 0
         # By tenant, in the order of arrival.
         self._places: dict[str, list[_Place]] = {}
 
     @asynccontextmanager
-    async def slot(self, tenant_id: str, warehouse: Warehouse) -> AsyncIterator[None]:
+    async def slot(self, tenant_id: str, warehouse: Warehouse) -> AsyncIterator[bool]:
+        """Yields whether the query had to wait."""
         places = self._places.setdefault(tenant_id, [])
         places.append(place := _Place(warehouse))
         try:
             self._admit(places)
-            if not place.admitted.is_set():
+            if waits := not place.admitted.is_set():
                 await _wait(place, places)
-            yield
+            yield waits
         finally:
             places.remove(place)
-            self._admit(places)
+            self._memory_mb -= warehouse.memory_mb if place.admitted.is_set() else 0
             if not places:
                 del self._places[tenant_id]
+            for queue in self._places.values():
+                self._admit(queue)
 
     def _admit(self, places: list[_Place]) -> None:
         running = [place.warehouse for place in places if place.admitted.is_set()]
@@ -44,11 +48,14 @@ class Admission:
                 continue
             memory_mb = own.memory_mb + sum(each.memory_mb for each in running)
             if running and (
-                len(running) >= self._settings.tenant_concurrency or memory_mb > self._settings.tenant_memory_mb
+                len(running) >= self._settings.tenant_concurrency
+                or memory_mb > self._settings.tenant_memory_mb
+                or self._memory_mb + own.memory_mb > self._settings.node_memory_mb
             ):
                 return  # Later, smaller queries must not starve this one.
             place.admitted.set()
             running.append(own)
+            self._memory_mb += own.memory_mb
 
 
 async def _wait(place: _Place, places: list[_Place]) -> None:

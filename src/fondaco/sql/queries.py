@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -11,18 +12,21 @@ from fondaco.core.clock import Clock
 from fondaco.core.errors import FondacoError, NotFound
 from fondaco.core.metrics import QUERIES, QUERY_SECONDS
 from fondaco.core.models import new_id
+from fondaco.core.scope import Scope
 from fondaco.core.settings import SqlSettings
 from fondaco.engine.errors import QueryTimeout
 from fondaco.engine.models import Limits
 from fondaco.engine.pool import WorkerPool
 from fondaco.governed.door import Door
 from fondaco.identity.models import Caller
+from fondaco.identity.tokens import Tokens
 from fondaco.sql.admission import Admission
 from fondaco.sql.models import QueryCancelled, QueryRequest, RunningQuery, Warehouse
 from fondaco.sql.warehouses import Warehouses
 
 Deliver = Callable[[bytes], Awaitable[None]]
 State = Literal["queued", "running"]
+_OPENERS = 128
 
 
 @dataclass
@@ -32,15 +36,19 @@ class _Query:
     request: QueryRequest
     started_at: datetime
     deadline: asyncio.Timeout
+    keep_duplicates: bool
     state: State = "queued"
     cancelled: bool = False
 
 
 class Queries:
     def __init__(
-        self, door: Door, warehouses: Warehouses, pool: WorkerPool, clock: Clock, settings: SqlSettings
+        self, door: Door, tokens: Tokens, warehouses: Warehouses, pool: WorkerPool, clock: Clock, settings: SqlSettings
     ) -> None:
         self._door = door
+        self._tokens = tokens
+        # Opening a table can wait for its cache, which must not use up the threads that ingest needs.
+        self._openers = ThreadPoolExecutor(_OPENERS, "open")
         self._warehouses = warehouses
         self._pool = pool
         self._clock = clock
@@ -50,10 +58,12 @@ class Queries:
         QUERIES.labels("queued").set_function(lambda: self._count("queued"))
         QUERIES.labels("running").set_function(lambda: self._count("running"))
 
-    async def run(self, caller: Caller, request: QueryRequest, deliver: Deliver) -> None:
+    async def run(
+        self, caller: Caller, request: QueryRequest, deliver: Deliver, *, keep_duplicates: bool = False
+    ) -> None:
         """Calls `deliver` with each piece of the result. Cancelling the task stops the query."""
         warehouse = await asyncio.to_thread(self._warehouses.get, caller, request.warehouse)
-        query = _Query(new_id(), caller, request, self._clock.now(), asyncio.timeout(None))
+        query = _Query(new_id(), caller, request, self._clock.now(), asyncio.timeout(None), keep_duplicates)
         started, outcome = time.perf_counter(), QueryCancelled.code
         try:
             await self._until_deadline(query, warehouse, deliver)
@@ -91,8 +101,10 @@ class Queries:
         try:
             async with query.deadline:
                 self._active[query.id] = query
-                async with self._admission.slot(query.caller.tenant_id, warehouse):
+                async with self._admission.slot(query.caller.tenant_id, warehouse) as has_waited:
                     query.state = "running"
+                    if has_waited:
+                        query.caller = await asyncio.to_thread(self._tokens.refresh, query.caller)
                     if not query.cancelled:
                         # The engine stops the worker; this also frees the slot of a client that stopped reading.
                         query.deadline.reschedule(asyncio.get_running_loop().time() + warehouse.timeout_seconds + 1)
@@ -110,13 +122,19 @@ class Queries:
             warehouse.memory_mb,
             warehouse.threads,
             warehouse.timeout_seconds,
-            settings.spill_mb,
+            min(settings.spill_mb, self._pool.spill_room_mb()),
             settings.max_json_rows,
             settings.max_json_mb,
         )
         async with self._pool.session(f"{caller.tenant_id}/{warehouse.name}", limits) as session:
             uses = await session.analyze(request.sql, request.parameters)
-            relations = await asyncio.to_thread(self._door.open, caller, uses, lambda: session.scratch)
+            scope = Scope(lambda: session.scratch)
+            try:
+                relations = await asyncio.get_running_loop().run_in_executor(
+                    self._openers, self._door.open, caller, uses, scope, query.keep_duplicates
+                )
+            finally:
+                scope.ended.set()
             async for chunk in session.run(relations, request.format or "json"):
                 await deliver(chunk)
 

@@ -39,8 +39,16 @@ def quarantine_of(table_id: str) -> str:
     return f"{table_id}/quarantine"
 
 
+def table_id_of(dataset: str) -> str:
+    return dataset.partition("/")[0]
+
+
+def is_raw(dataset: str) -> bool:
+    return dataset.endswith("/raw")
+
+
 def schema_of(dataset: str) -> pa.Schema:
-    return RAW if dataset.endswith("/raw") else QUARANTINE
+    return RAW if is_raw(dataset) else QUARANTINE
 
 
 def raw_rows(payloads: Sequence[bytes] | pa.Array, sender: str, source: str) -> pa.Table:

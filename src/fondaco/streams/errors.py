@@ -17,6 +17,10 @@ class InvalidSchema(InvalidRequest):
     code = "invalid_schema"
 
 
+class ValidationTooCostly(InvalidRequest):
+    code = "validation_too_costly"
+
+
 class BodyTooLarge(FondacoError):
     code = "body_too_large"
     status = 413

@@ -116,7 +116,7 @@ class Flusher:
         ids = np.sort(pa.concat_tables(map(rows_in, entries))[ID].to_numpy())
         touched = []
         for file in base.files:
-            if len(own := ids[ids.searchsorted(file.first_id) : ids.searchsorted(file.last_id, "right")]):
+            if len(own := file.among(ids)):
                 touched.append(file)
                 kept = (without_ids(rows, own) for rows in read_files(storage, base.dataset, [file], schema))
                 if rewritten := write_file(storage, base.dataset, schema, kept):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from math import ceil
 
 import msgspec
 import pyarrow as pa
@@ -13,7 +14,7 @@ from fondaco.core.clock import Clock
 from fondaco.core.database import Database
 from fondaco.core.errors import Conflict, FondacoError
 from fondaco.core.rows import RowStatements
-from fondaco.core.settings import MB, StreamSettings
+from fondaco.core.settings import MB, Settings
 from fondaco.streams import datasets
 from fondaco.streams.entries import HTTP, Entry, Kind, file_in, number, pack_events, pack_rows
 from fondaco.streams.errors import Backlog, KeyReused
@@ -81,15 +82,18 @@ class Lane(Struct, gc=False):
     pending_bytes: int = 0
     pending_since: int = 0
     removals: int = 0
+    typed_id: int = 0
+    untyped_bytes: int = 0
 
 
 class Inbox:
-    def __init__(self, database: Database, storage: Storage, clock: Clock, settings: StreamSettings) -> None:
+    def __init__(self, database: Database, storage: Storage, clock: Clock, settings: Settings) -> None:
         self._database = database
         self._storage = storage
         self._clock = clock
-        self._max_backlog_bytes = settings.max_backlog_mb * MB
-        self._receipt_micros = int(settings.idempotency_hours * 3600e6)
+        self._max_backlog_bytes = settings.streams.max_backlog_mb * MB
+        self._max_untyped_bytes = settings.typing.max_untyped_mb * MB if settings.typing.background else float("inf")
+        self._receipt_micros = int(settings.streams.idempotency_hours * 3600e6)
         self._lanes = RowStatements(lanes, database.engine.dialect)
         self._entries = RowStatements(entries, database.engine.dialect)
         self._receipts = RowStatements(receipts, database.engine.dialect)
@@ -107,7 +111,14 @@ class Inbox:
             seen = {row[0]: (row[1], row[2]) for row in self._receipts.lock(db, keys)}
             outcomes = [self._judge(each, found, seen) for each in group]
             admitted = [each for each, outcome in zip(group, outcomes, strict=True) if outcome is None]
-            self._save(db, self._as_entries(admitted, found, now), found, admitted)
+            made: list[Entry] = []
+            try:
+                self._make_entries(made, admitted, found, now)
+                self._save(db, made, found, admitted)
+            except BaseException:
+                # Nothing has been committed, and on a full disk each retry would otherwise leave another file.
+                self._unstage([entry for entry in made if entry.kind == "file"])
+                raise
         return outcomes
 
     def store(self, submission: Submission) -> None:
@@ -180,6 +191,21 @@ class Inbox:
             waiting = select(lanes).where(lanes.c.pending_bytes > 0).order_by(lanes.c.pending_since)
             return [Lane(*row) for row in db.execute(waiting)]
 
+    def untyped(self) -> list[Lane]:
+        with self._database.read() as db:
+            return [Lane(*row) for row in db.execute(select(lanes).where(lanes.c.untyped_bytes > 0))]
+
+    def mark_typed(self, dataset: str, position: int) -> None:
+        """The typed cache holds everything up to `position`. Events are taken to be of one size."""
+        if position <= self.lane(dataset).typed_id:
+            return
+        with self._database.write() as db:
+            lane = self._locked_lanes(db, {dataset})[dataset]
+            if lane.last_id >= position > lane.typed_id:
+                share = (lane.last_id - position) / (lane.last_id - lane.typed_id)
+                lane.typed_id, lane.untyped_bytes = position, ceil(lane.untyped_bytes * share)
+                self._save(db, [], {dataset: lane}, [])
+
     def trim(self, dataset: str, watermark: int) -> None:
         """Forget what the dataset's Delta table holds."""
         whole = {"name": dataset, "after": 0}
@@ -234,6 +260,8 @@ class Inbox:
         for append in each.appends:
             if found[append.dataset].pending_bytes > self._max_backlog_bytes:
                 return Backlog("The stream has more unflushed events than it may hold. Send again shortly.")
+            if found[append.dataset].untyped_bytes > self._max_untyped_bytes:
+                return Backlog("The stream has more untyped events than it may hold. Send again shortly.")
         if each.removal:
             if found[each.removal.dataset].removals != each.removal.after_removals:
                 return Conflict("Another request is moving this stream's events. Try again when it has ended.")
@@ -242,12 +270,11 @@ class Inbox:
             seen[each.key] = (each.digest, each.receipt)
         return None
 
-    def _as_entries(self, group: Sequence[Submission], found: dict[str, Lane], now: int) -> list[Entry]:
+    def _make_entries(self, made: list[Entry], group: Sequence[Submission], found: dict[str, Lane], now: int) -> None:
         by_dataset: dict[str, list[Append]] = {}
         for each in group:
             for append in each.appends:
                 by_dataset.setdefault(append.dataset, []).append(append)
-        made: list[Entry] = []
         staged: list[tuple[Entry, pa.Table]] = []
         for dataset, appends in by_dataset.items():
             if sum(append.size for append in appends) < _FILE_BYTES:
@@ -265,13 +292,12 @@ class Inbox:
         # A trickle never adds up to a busy inbox; a burst counts for a quarter of a second after it ends.
         credit = max(self._busy_until, time.monotonic() - 0.1) + sum(e.size for e in made) / _BUSY_BYTES_PER_SECOND
         self._busy_until = min(credit, time.monotonic() + 0.25)
-        return made
 
     def _stage(self, planned: tuple[Entry, pa.Table]) -> Entry:
         """Write a file into the table's folder, which the flusher will commit as it is."""
         entry, rows = planned
         rows = number(rows, entry.first_id, entry.micros)
-        file = write_file(self._storage, entry.dataset, rows.schema, [rows], fresh=True)
+        file = write_file(self._storage, entry.dataset, rows.schema, [rows], fast=True)
         return entry._replace(data=msgspec.json.encode(file))
 
 
@@ -327,5 +353,6 @@ def _next_entry(lane: Lane, positions: int, now: int, kind: Kind, sender: str, s
     lane.last_micros = micros
     lane.last_id += positions
     lane.pending_bytes += size
+    lane.untyped_bytes += size if datasets.is_raw(lane.dataset) else 0
     lane.pending_since = lane.pending_since or micros
     return entry

@@ -32,6 +32,7 @@ _LISTED_PROBLEMS = 10
 _THREAD_BYTES = 64 * 1024
 _INLINE_SECONDS = 0.003
 _GROUP_BYTES = 32 * MB
+_LARGE_BYTES = 4 * MB
 _GATHERED_POSTS = 256
 
 
@@ -43,6 +44,7 @@ class Ticket(msgspec.Struct, frozen=True, gc=False):
     generation: int
     expires_micros: int
     sender: str
+    tenant_id: str
     table_id: str
     raw: str
     validator: Validator | None
@@ -79,6 +81,7 @@ class Ingest:
         self._draining: asyncio.Task[None] | None = None
         self._committer = ThreadPoolExecutor(1, "commit")
         self._parsers = ThreadPoolExecutor(2, "parse")
+        self._heavy_validation = ThreadPoolExecutor(1, "validate")
         # A compressed body can grow to the limit, so only a few are open at a time.
         self._inflating = asyncio.Semaphore(max(int(settings.max_in_flight_mb / settings.max_body_mb), 1))
 
@@ -100,7 +103,7 @@ class Ingest:
         if len(self._tickets) >= _MAX_TICKETS:
             self._tickets.clear()
         expires, raw = to_micros(caller.expires_at), datasets.raw_of(table.id)
-        ticket = Ticket(token, stream, generation, expires, caller.name, table.id, raw, validator)
+        ticket = Ticket(token, stream, generation, expires, caller.name, caller.tenant_id, table.id, raw, validator)
         self._tickets[token, stream] = ticket
         return ticket
 
@@ -111,17 +114,21 @@ class Ingest:
                 body = await asyncio.get_running_loop().run_in_executor(
                     self._parsers, compression.decompress, body, codec, self.max_body_bytes
                 )
-                return await self._post(ticket, body, key)
+                if len(body) > _LARGE_BYTES:
+                    return await self._post(ticket, body, key)
         return await self._post(ticket, body, key)
 
     def close(self) -> None:
         self._parsers.shutdown()
+        self._heavy_validation.shutdown()
         self._committer.shutdown()
         self._generation.close()
 
     async def _post(self, ticket: Ticket, body: bytes, key: str | None) -> tuple[bytes, bool]:
         loop = asyncio.get_running_loop()
-        if len(body) < _THREAD_BYTES:
+        if ticket.validator and not ticket.validator.is_light:
+            post = await loop.run_in_executor(self._heavy_validation, self._prepare, ticket, body, key)
+        elif len(body) < _THREAD_BYTES:
             post = self._prepare(ticket, body, key)
         else:
             post = await loop.run_in_executor(self._parsers, self._prepare, ticket, body, key)

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 import numpy as np
@@ -28,6 +28,7 @@ _SPACE = b" \t\r\n"
 _FIRST_SIGN = re.compile(rb"[ \t\r\n]*+(.?)", re.DOTALL)
 # Below this size, setting up the array kernels costs more than a loop.
 _BULK_BYTES = 16 * 1024
+_OPENS_ARRAY = re.compile(rb"[ \t\r\n]*+\[[ \t]*+[\r\n{]")
 _SLICE_BYTES = 64 * 1024
 _FATAL: dict[str, type[FondacoError]] = {
     "too_deep": TooDeep,
@@ -119,19 +120,18 @@ class Parser:
             raise self._no_json(body)
         # Files that were joined end to end carry a byte-order mark at each seam.
         lines = body.replace(b"\n" + codecs.BOM_UTF8, b"\n").split(b"\n")
-        numbered = [(number, text) for number, line in enumerate(lines, 1) if (text := line.strip(_SPACE))]
-        parsed = self._one_by_one(numbered)
-        if not parsed.refused:
-            return parsed
-        first = parsed.refused[0]
-        if first.line == numbered[0][0] and first.code == "invalid_json":
-            # It may be printed over many lines; then a line that parses is a piece of an event, not an event.
-            if first.payload[:1] == b"{" and (documents := self._documents(body)):
-                return documents
-            if first.payload[:1] == b"[" or not any(lines[line - 1][:1] == b"{" for line in parsed.lines):
-                raise self._no_json(body)
+        parsed = self._one_by_one(_records(lines))
+        starts_broken = parsed.refused and (not parsed.lines or parsed.refused[0].line < parsed.lines[0])
+        if starts_broken and parsed.refused[0].code == "invalid_json" and _OPENS_ARRAY.match(body):
+            # Whatever line of a broken array happens to parse is a piece of it, not an event.
+            raise self._no_json(body)
         if not parsed.events and all(each.code in _FATAL for each in parsed.refused):
-            raise _FATAL[first.code](f"Line {first.line}: {first.reason}")
+            first = parsed.refused[0]
+            raise (
+                self._no_json(body)
+                if len(parsed.refused) == 1
+                else _FATAL[first.code](f"Line {first.line}: {first.reason}")
+            )
         return parsed
 
     def _clean_lines(self, body: bytes) -> Parsed | None:
@@ -170,13 +170,6 @@ class Parser:
         suspects = np.flatnonzero(brackets > self._max_depth)
         return all(depth_of(data[offsets[at] : offsets[at + 1]].tobytes()) <= self._max_depth for at in suspects)
 
-    def _documents(self, body: bytes) -> Parsed | None:
-        """Objects that are each printed over many lines, as `jq` writes them."""
-        # Inside a document a comma follows the brace, so this finds the seams alone.
-        documents = re.split(rb"(?<=\})[ \t\r]*+\n[ \t\r\n]*+(?=\{)", body.strip(_SPACE))
-        parsed = self._one_by_one(enumerate(documents, 1))
-        return parsed if parsed.events and b"\n" in parsed.events[0] and parsed.lines[0] == 1 else None
-
     def _one_by_one(self, numbered: Iterable[tuple[int, bytes]]) -> Parsed:
         events, lines, refused = [], [], []
         for line, event in numbered:
@@ -198,9 +191,42 @@ class Parser:
         if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in body[:2]:
             return InvalidEncoding("The body looks like UTF-16. Save it as UTF-8.")
         code, reason = self.fault_in(body) or ("invalid_json", "Not valid JSON.")
-        if b"}{" in body:
+        if b"}\r{" in body:
+            reason += " Its lines end in a bare carriage return; save it with LF or CRLF."
+        elif b"}{" in body:
             reason += " NDJSON needs a line for each event: with curl use --data-binary, as -d drops newlines."
         return _FATAL.get(code, InvalidJson)(reason)
+
+
+def _records(lines: list[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Each line with its number; or several together, where an object is printed over them as `jq` does."""
+    at = 0
+    while at < len(lines):
+        start, text = at, lines[at].strip(_SPACE)
+        at += 1
+        if text[:1] == b"{" and text[-1:] != b"}":
+            while at < len(lines) and _continues(lines, start, at):
+                at += 1
+            text = b"\n".join(lines[start:at]).strip(_SPACE)
+        if text:
+            yield start + 1, text
+
+
+def _continues(lines: list[bytes], start: int, at: int) -> bool:
+    line, margin = lines[at].lstrip(_SPACE), _margin(lines[start])
+    if not line or _margin(lines[at]) > margin:
+        return True
+    if at == start + 1:
+        return lines[start].strip(_SPACE) == b"{" and line[:1] in b'"}'
+    previous = lines[at - 1].strip(_SPACE)
+    if _margin(lines[start + 1]) > margin:
+        return line[:1] in b"}]" and _margin(lines[at - 1]) > margin
+    # Printed with no indentation at all.
+    return bool(lines[start + 1].strip(_SPACE)) and (line[:1] in b"}]," or previous[-1:] in (b"{", b"[", b",", b":"))
+
+
+def _margin(line: bytes) -> int:
+    return len(line) - len(line.lstrip(b" \t"))
 
 
 def _objects_in(lines: bytes) -> int:

@@ -1,27 +1,33 @@
-"""Takes events out of the quarantine: into the stream after a fix, or away for good."""
+"""Moves events between a stream and its quarantine, or discards them from it."""
 
 from collections.abc import Iterator
+from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from fondaco.access import rights
 from fondaco.core.settings import StreamSettings
 from fondaco.core.store import Store
 from fondaco.identity.models import Caller
-from fondaco.streams.datasets import QUARANTINE, quarantine_of, raw_of
+from fondaco.streams.datasets import QUARANTINE, RAW, quarantine_of, raw_of
 from fondaco.streams.flusher import Flusher
 from fondaco.streams.inbox import Append, Inbox, Removal, Submission
 from fondaco.streams.models import Discarded, Replayed, ReplayRequest, Selection, StillRefused
 from fondaco.streams.parsing import Parser
 from fondaco.streams.service import schema_text
-from fondaco.streams.validation import validator_for
+from fondaco.streams.validation import Fault, Validator, validator_for
 from fondaco.tables import catalog
-from fondaco.tables.files import ID, read_files
+from fondaco.tables.files import ID, INGESTED_AT, SYSTEM_FIELDS, conform, read_files
 from fondaco.tables.models import Table
 from fondaco.tables.storage import Storage
 
+RETRACTED = "retracted"
 _LISTED_PROBLEMS = 10
+_ORIGIN = ["_sender", "_source"]
+_UNNUMBERED = pa.schema(list(QUARANTINE)[len(SYSTEM_FIELDS) :])
 
 
 class Quarantine:
@@ -39,30 +45,50 @@ class Quarantine:
         table = rights.lookup(self._store, caller, name, "own")
         with self._store.read() as db:
             validator = validator_for(schema_text(db, table))
-        if request.fixes and request.ids is None and request.code is None:
+        if "fixes" in request.model_fields_set and request.ids is None and request.code is None:
             request = request.model_copy(update={"ids": list(request.fixes)})
         fixes = {at: text.strip().encode(errors="surrogatepass") for at, text in request.fixes.items()}
         removals = self._inbox.lane(quarantine_of(table.id)).removals
         replayed, remaining = 0, 0
         problems: list[StillRefused] = []
         for rows in self._selected(table, request):
+            # Retracted events pass every check, so they come back only when they are asked for.
+            if request.ids is None and request.code is None:
+                rows = rows.filter(pc.field("code") != RETRACTED)
+            ids = rows[ID].to_pylist()
             texts = pc.coalesce(rows["payload_bytes"], rows["payload"].cast(pa.binary())).to_pylist()
-            passed, events = [], []
-            for index, (at, text) in enumerate(zip(rows[ID].to_pylist(), texts, strict=True)):
-                event = fixes.get(at, text)
-                if fault := self._parser.fault_in(event) or (validator and validator.fault_in(event)):
-                    remaining += 1
-                    if len(problems) < _LISTED_PROBLEMS:
-                        problems.append(StillRefused(id=at, code=fault[0], reason=fault[1]))
-                else:
-                    passed.append(index)
-                    events.append(event)
+            events = [fixes.get(at, text) for at, text in zip(ids, texts, strict=True)]
+            faults = self._faults_in(events, validator)
+            passed = [index for index, fault in enumerate(faults) if not fault]
+            refused = (StillRefused(id=at, code=f[0], reason=f[1]) for at, f in zip(ids, faults, strict=True) if f)
+            problems += islice(refused, _LISTED_PROBLEMS - len(problems))
+            remaining += len(events) - len(passed)
             if passed:
-                self._move(table, rows.take(passed), events, removals)
+                back = rows.take(passed).select(_ORIGIN)
+                back = back.add_column(0, "payload", pa.array([events[index] for index in passed], pa.string()))
+                self._move(back, raw_of(table.id), Removal(quarantine_of(table.id), rows[ID].take(passed), removals))
                 removals += 1
                 replayed += len(passed)
         self._finish(caller, table, "quarantine.replayed", replayed)
         return Replayed(replayed=replayed, remaining=remaining, problems=problems)
+
+    def retract(self, caller: Caller, name: str, ids: NDArray[np.int64], reason: str) -> int:
+        """Move those of these events, given in order, that the stream still has. Each moves in a single commit."""
+        table = rights.lookup(self._store, caller, name, "own")
+        removals, moved = self._inbox.lane(raw_of(table.id)).removals, 0
+        raw = self._flusher.flush(raw_of(table.id))
+        for file in raw.files:
+            own = file.among(ids)
+            for rows in read_files(self._storage, raw.dataset, [file] if len(own) else [], RAW):
+                if len(rows := rows.filter(pc.is_in(rows[ID], pa.array(own)))):
+                    away = conform(rows.drop_columns([ID, INGESTED_AT]), _UNNUMBERED)
+                    for column, text in (("code", RETRACTED), ("reason", reason)):
+                        away = away.set_column(_UNNUMBERED.get_field_index(column), column, pa.repeat(text, len(rows)))
+                    self._move(away, quarantine_of(table.id), Removal(raw.dataset, rows[ID], removals))
+                    removals += 1
+                    moved += len(rows)
+        self._finish(caller, table, "stream.retracted", moved)
+        return moved
 
     def discard(self, caller: Caller, name: str, selection: Selection) -> Discarded:
         table = rights.lookup(self._store, caller, name, "own")
@@ -88,16 +114,19 @@ class Quarantine:
         for rows in read_files(self._storage, snapshot.dataset, snapshot.files, QUARANTINE):
             yield rows.filter(wanted)
 
-    def _move(self, table: Table, rows: pa.Table, events: list[bytes], removals: int) -> None:
-        moved = pa.table(
-            {"payload": pa.array(events, pa.string()), "_sender": rows["_sender"], "_source": rows["_source"]}
-        )
-        removal = Removal(quarantine_of(table.id), rows[ID], removals)
-        self._inbox.store(Submission([Append(raw_of(table.id), moved, moved.nbytes)], removal))
-        self._flusher.flush(raw_of(table.id))
+    def _faults_in(self, events: list[bytes], validator: Validator | None) -> list[Fault]:
+        faults = list(map(self._parser.fault_in, events))
+        sound = [event for event, fault in zip(events, faults, strict=True) if not fault]
+        mismatches = iter(validator.faults_in(sound) if validator else ())
+        return [fault or next(mismatches, None) for fault in faults]
+
+    def _move(self, rows: pa.Table, target: str, removal: Removal) -> None:
+        self._inbox.store(Submission([Append(target, rows, rows.nbytes)], removal))
+        self._flusher.flush(target)
 
     def _finish(self, caller: Caller, table: Table, action: str, events: int) -> None:
         if events:
             with self._store.transaction() as tx:
                 catalog.record(tx, caller, action, table, events=events)
-            self._flusher.flush(quarantine_of(table.id))
+            for dataset in (raw_of(table.id), quarantine_of(table.id)):
+                self._flusher.flush(dataset)

@@ -24,6 +24,8 @@ lanes = Table(
     Column("pending_bytes", BigInteger, nullable=False),
     Column("pending_since", BigInteger, nullable=False),
     Column("removals", BigInteger, nullable=False),
+    Column("typed_id", BigInteger, nullable=False),
+    Column("untyped_bytes", BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
 

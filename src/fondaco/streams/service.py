@@ -46,11 +46,16 @@ class Streams:
         self._reader = reader
         self._settings = settings
 
+    def check(self, change: StreamChange) -> str | None:
+        """The schema's text, if it compiles. That can be slow, so it is done before a transaction, and remembered."""
+        schema = None if change.json_schema is None else msgspec.json.encode(change.json_schema).decode()
+        validator_for(schema)
+        return schema
+
     def put(self, caller: Caller, name: str, change: StreamChange, within: Transaction | None = None) -> Table:
         """Create the stream, or change it. Storage is made at the first write, so this is one transaction."""
         table_name = TableName.parse(name, caller.tenant)
-        schema = None if change.json_schema is None else msgspec.json.encode(change.json_schema).decode()
-        validator_for(schema)
+        schema = self.check(change)
         with self._store.transaction(within) as tx:
             values = self._table_values(tx.db, caller, change)
             table = catalog.find(tx.db, table_name)

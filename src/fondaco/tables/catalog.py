@@ -47,7 +47,7 @@ def create(tx: Transaction, name: TableName, **values: Any) -> Table:
 def require_free(db: Connection, name: TableName) -> None:
     """A stream reserves `name__*`, so neither it nor another may fall into the other's range."""
     own_part = name._replace(table=f"{name.table}__")
-    if find(db, name) or find(db, own_part) or where(db, starts_with(str(own_part)), LIVE, limit=1):
+    if find(db, name) or where(db, starts_with(str(own_part)), LIVE, limit=1):
         raise TableNameTaken(f"The name {str(name)!r} is not available; a stream also reserves name__*.")
 
 

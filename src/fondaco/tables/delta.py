@@ -22,11 +22,12 @@ from deltalake.transaction import (
 
 from fondaco.core.clock import Clock, from_micros
 from fondaco.core.errors import Unavailable
+from fondaco.core.models import new_id
 from fondaco.tables.files import ID, INGESTED_AT, DataFile
 from fondaco.tables.models import Version
 from fondaco.tables.storage import Storage
 
-_WATERMARK = "fondaco"
+_WATERMARK, _REMOVAL = "fondaco", "fondaco.removal"
 _CACHED_SNAPSHOTS = 256
 _COMMIT_ATTEMPTS = 20
 _PROPERTIES = {
@@ -48,6 +49,16 @@ class Snapshot:
     def watermark(self) -> int:
         """Every position up to this one has been applied."""
         return (self.handle and self.handle.transaction_version(_WATERMARK)) or 0
+
+    @cached_property
+    def removal(self) -> int:
+        """The position at which chosen rows were last removed. What was derived before it may be wrong."""
+        return (self.handle and self.handle.transaction_version(_REMOVAL)) or 0
+
+    @property
+    def first_id(self) -> int:
+        """No row has a lower one, now or later."""
+        return self.files[0].first_id if self.files else self.watermark + 1
 
     @cached_property
     def files(self) -> list[DataFile]:
@@ -118,10 +129,12 @@ class Delta:
         changes_data = change.operation != "compact"
         adds = [_add_action(file, now, changes_data) for file in change.add]
         removes = [RemoveAction(file.name, changes_data, now // 1000, file.size, {}) for file in change.remove]
+        marks = [_WATERMARK, _REMOVAL] if change.operation == "remove" else [_WATERMARK]
+        commit_id = new_id()
         properties = CommitProperties(
-            custom_metadata={"fondaco.operation": change.operation, "fondaco.micros": now},
+            custom_metadata={"fondaco.operation": change.operation, "fondaco.micros": now, "fondaco.id": commit_id},
             max_commit_retries=0,
-            app_transactions=[Transaction(_WATERMARK, change.watermark)] if change.watermark else None,
+            app_transactions=[Transaction(mark, change.watermark) for mark in marks] if change.watermark else None,
         )
         try:
             if base.handle:
@@ -137,9 +150,11 @@ class Delta:
                     commit_properties=properties,
                 )
         except (CommitFailedError, DeltaError, FileExistsError):
-            if self._has(base.dataset, base.version + 1):
-                return False
-            raise
+            if not self._has(base.dataset, base.version + 1):
+                raise
+            # The error may have come after the commit, and then its files must not be taken for a loser's.
+            successor = DeltaTable(self.storage.location(base.dataset), base.version + 1)
+            return next(successor.history(1)).get("fondaco.id") == commit_id
         return True
 
     def apply(self, dataset: str, plan: Callable[[Snapshot], Change | None]) -> bool:

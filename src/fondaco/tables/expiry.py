@@ -36,10 +36,12 @@ def expire_rows(delta: Delta, dataset: str, retention: timedelta) -> bool:
 def vacuum(delta: Delta, dataset: str, history: timedelta, staged: Collection[str]) -> None:
     """Delete replaced and orphaned files. `staged` ones await their commit, and must be listed before this call."""
     snapshot = delta.snapshot(dataset)
-    if snapshot.handle is None:
-        return
     hours = ceil((history + MAX_QUERY_TIME) / timedelta(hours=1))
-    unused = snapshot.handle.vacuum(hours, dry_run=True, enforce_retention_duration=False, full=True)
+    if snapshot.handle:
+        unused = snapshot.handle.vacuum(hours, dry_run=True, enforce_retention_duration=False, full=True)
+    else:
+        long_ago = delta.clock.now() - timedelta(hours=hours)
+        unused = [file.base_name for file in delta.storage.list(dataset) if file.is_file and file.mtime < long_ago]
     for name in unused:
         if name not in staged:
             delta.storage.delete(f"{dataset}/{name}")

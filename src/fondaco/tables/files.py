@@ -3,11 +3,12 @@
 import secrets
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from msgspec import Struct
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from fondaco.core.settings import MB
 from fondaco.tables.storage import Storage
@@ -29,6 +30,10 @@ class DataFile(Struct, frozen=True):
     first_micros: int
     last_micros: int
 
+    def among(self, ids: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Those of these ids, which are in order, that fall in this file's range."""
+        return ids[ids.searchsorted(self.first_id) : ids.searchsorted(self.last_id, "right")]
+
 
 def write_file(
     storage: Storage,
@@ -36,11 +41,11 @@ def write_file(
     schema: pa.Schema,
     tables: Iterable[pa.Table],
     *,
-    fresh: bool = False,
+    fast: bool = False,
 ) -> DataFile | None:
     """Write rows to one durable file; None if there are none.
 
-    A `fresh` file is on a sender's path and will soon be compacted, so it trades size for speed.
+    A `fast` file trades size for speed, which suits one that a sender waits for, and a cache.
     """
     groups = _row_groups(tables)
     if (group := next(groups, None)) is None:
@@ -48,7 +53,7 @@ def write_file(
     first_id, first_micros = group[ID][0].as_py(), group[INGESTED_AT][0].value
     name, rows = f"{first_id:016d}-{secrets.token_hex(8)}.parquet", 0
     with storage.create(f"{dataset}/{name}") as sink:
-        with pq.ParquetWriter(sink, schema, **_writer_options(schema, fresh)) as writer:
+        with pq.ParquetWriter(sink, schema, **_writer_options(schema, fast)) as writer:
             while group is not None:
                 writer.write_table(group)
                 rows += len(group)
@@ -98,11 +103,16 @@ def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         yield pa.concat_tables(held)
 
 
-def _writer_options(schema: pa.Schema, fresh: bool) -> dict[str, object]:
+def _is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_primitive(kind) or pa.types.is_decimal(kind))
+
+
+def _writer_options(schema: pa.Schema, fast: bool) -> dict[str, object]:
     return {
-        "compression": "lz4" if fresh else "zstd",
-        # Ids count up and payloads never repeat, so a dictionary for them is wasted work.
-        "use_dictionary": [name for name in schema.names if name not in (ID, "payload")],
+        "compression": "lz4" if fast else "zstd",
+        # Payloads never repeat and numbers gain little, so a dictionary for them is wasted work.
+        "use_dictionary": [field.name for field in schema if field.name != "payload" and not _is_number(field.type)],
+        "store_decimal_as_integer": True,
         "column_encoding": {ID: "DELTA_BINARY_PACKED"},
         "write_statistics": [name for name in schema.names if name != "payload"],
         "store_schema": False,

@@ -26,7 +26,9 @@ class TableName(NamedTuple):
         return cls(*(part.lower() for part in (own_tenant, *parts)[-3:]))
 
     def require_creatable(self) -> None:
-        sql_name(self.table, "table")
+        # With one at its end, `a___raw` could be a part of `a` or of `a_`.
+        if sql_name(self.table, "table").endswith("_"):
+            raise InvalidName("A table's name cannot end with an underscore.")
         if sql_name(self.schema, "schema") in RESERVED_SCHEMAS:
             raise InvalidName(f"The schema {self.schema!r} is reserved.")
 

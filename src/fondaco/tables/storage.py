@@ -12,14 +12,14 @@ from fondaco.core.errors import StorageFailed
 
 class Storage:
     def __init__(self, url: str) -> None:
-        self._url = url.rstrip("/")
-        self._fs, self._root = fs.FileSystem.from_uri(self._url)
+        self.url = url.rstrip("/")
+        self._fs, self._root = fs.FileSystem.from_uri(self.url)
         self._is_local = isinstance(self._fs, fs.LocalFileSystem)
         self._fs.create_dir(self._root)
 
     def location(self, key: str) -> str:
         """What a Delta or Parquet reader opens."""
-        return f"{self._root if self._is_local else self._url}/{key}"
+        return f"{self._root if self._is_local else self.url}/{key}"
 
     def exists(self, key: str) -> bool:
         return bool(self._fs.get_file_info(f"{self._root}/{key}").type != fs.FileType.NotFound)

@@ -12,7 +12,7 @@ def at_version(delta: Delta, latest: Snapshot, version: int, history: timedelta)
     cutoff = delta.clock.now() - history
     for entry in latest.history() if 0 <= version <= latest.version else ():
         if entry.version == version:
-            return delta.snapshot_at(latest.dataset, version)
+            return _whole(delta, latest, version)
         if entry.at < cutoff:
             break
     raise HistoryUnavailable(f"Version {version} does not exist or is no longer kept. See the table's history.")
@@ -31,4 +31,13 @@ def before_next_removal(delta: Delta, latest: Snapshot, moment: datetime, histor
             break
         if entry.operation in _REMOVE_ROWS:
             version = entry.version - 1
-    return None if version is None else delta.snapshot_at(latest.dataset, version)
+    return None if version is None else _whole(delta, latest, version)
+
+
+def _whole(delta: Delta, latest: Snapshot, version: int) -> Snapshot:
+    snapshot = delta.snapshot_at(latest.dataset, version)
+    if not all(
+        delta.storage.exists(f"{latest.dataset}/{file.name}") for file in set(snapshot.files) - set(latest.files)
+    ):
+        raise HistoryUnavailable("That state's files were deleted while the table kept a shorter history.")
+    return snapshot

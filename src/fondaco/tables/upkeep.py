@@ -22,14 +22,13 @@ from fondaco.tables.schema import tables
 # Compaction waits for a burst of ingest to pass, until a dataset has this many files.
 _FILES_THAT_CANNOT_WAIT = 500
 _QUIET_ROUNDS = 4
+_TABLES_AT_START = 100
 
 
 @dataclass(frozen=True)
 class Dataset:
     key: str
     staged: Collection[str] = ()
-    # A cache is rebuilt rather than travelled in, so it needs no history.
-    is_cache: bool = False
 
 
 class Keeper(Protocol):
@@ -43,6 +42,7 @@ class Keeper(Protocol):
 class Upkeep:
     def __init__(self, store: Store, delta: Delta, settings: TableSettings, is_busy: Callable[[], bool]) -> None:
         self.keepers: list[Keeper] = []
+        self.after_tending: list[Callable[[Table], None]] = []
         self._store = store
         self._delta = delta
         self._settings = settings
@@ -50,7 +50,7 @@ class Upkeep:
         # Only hints: the sweep reaches every table in any case.
         self._written: dict[str, float] = {}
         self._cursor = new_id()
-        self._swept_at = time.monotonic()
+        self._swept_at: float | None = None
 
     def note_write(self, dataset: str) -> None:
         self._written[dataset] = time.monotonic()
@@ -92,12 +92,13 @@ class Upkeep:
                 self._purge(table)
             return
         for dataset in [dataset for keeper in self.keepers for dataset in keeper.datasets(table)]:
-            history = timedelta(0) if dataset.is_cache else table.history
-            self._delta.keep_history(self._delta.snapshot(dataset.key), history)
-            expiry.vacuum(self._delta, dataset.key, history, dataset.staged)
+            self._delta.keep_history(self._delta.snapshot(dataset.key), table.history)
+            expiry.vacuum(self._delta, dataset.key, table.history, dataset.staged)
             if table.retention_days is not None:
                 expiry.expire_rows(self._delta, dataset.key, timedelta(days=table.retention_days))
             self.compact(dataset.key, dataset.key not in self._written, stopping)
+        for hook in self.after_tending:
+            hook(table)
 
     def _purge(self, table: Table) -> None:
         # The entry goes last, so that a crash halfway leaves the purge to be done again.
@@ -109,10 +110,13 @@ class Upkeep:
             catalog.record(tx, platform_in(table.tenant_id), "table.purged", table)
 
     def _next_in_sweep(self) -> Sequence[Table]:
-        """The share of all tables that is due. It starts anywhere, so frequent restarts starve none."""
+        """The share of all tables that is due. It starts at once and anywhere, so frequent restarts starve none."""
         with self._store.read() as db:
-            share = (time.monotonic() - self._swept_at) / self._settings.sweep_seconds
-            due = (db.scalar(select(func.count()).select_from(tables)) or 0) * min(share, 1)
+            count = db.scalar(select(func.count()).select_from(tables)) or 0
+            if self._swept_at is None:
+                self._swept_at, due = time.monotonic(), float(min(count, _TABLES_AT_START))
+            else:
+                due = count * min((time.monotonic() - self._swept_at) / self._settings.sweep_seconds, 1)
             if due < 1:
                 return []
             self._swept_at = time.monotonic()

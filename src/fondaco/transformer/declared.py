@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
 
+from fondaco.streams.references import resolve
 from fondaco.tables.paths import Path
 from fondaco.transformer import shape
 from fondaco.transformer.shape import Shape
@@ -68,7 +68,7 @@ def _parts(root: dict[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
             continue
         yield path, part
         if isinstance(reference := part.get("$ref"), str) and reference not in followed:
-            pending.append((path, _resolve(root, reference), followed | {reference}))
+            pending.append((path, resolve(root, reference), followed | {reference}))
         branches = [*part.get("allOf", []), *part.get("anyOf", []), *part.get("oneOf", [])]
         pending += [(path, branch, followed) for branch in (*branches, part.get("then"), part.get("else"))]
         pending += [((*path, key), member, followed) for key, member in part.get("properties", {}).items()]
@@ -76,14 +76,3 @@ def _parts(root: dict[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
             items = part.get("items")
             elements = [*part.get("prefixItems", []), *(items if isinstance(items, list) else [items])]
             pending += [((*path, None), element, followed) for element in elements]
-
-
-def _resolve(root: Any, reference: str) -> Any:
-    """A JSON pointer into the schema. What any other kind of reference describes is left to inference."""
-    if not reference.startswith("#/"):
-        return None
-    for step in unquote(reference[2:]).split("/"):
-        key = step.replace("~1", "/").replace("~0", "~")
-        members = {str(at): each for at, each in enumerate(root)} if isinstance(root, list) else root
-        root = members.get(key) if isinstance(members, dict) else None
-    return root

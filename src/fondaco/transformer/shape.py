@@ -24,7 +24,7 @@ NOT_BIGINT, NOT_DOUBLE, UNFIT = (1 << bit for bit in range(5, 8))
 # WHOLE keeps a value as JSON and ends the descent. RECORD is the owner's word that an object is no map.
 WHOLE, RECORD = (1 << bit for bit in range(8, 10))
 
-MAX_KEY_LENGTH = 256
+_LONGEST_KEY = 256
 MAX_ARRAY_DEPTH = 8
 _MOST_KEYS = 2000
 _DIGITS = re.compile(r"[^\W_]*\d[^\W_]*")
@@ -83,8 +83,8 @@ class Shape:
         parent = self.nodes.get(path[:-1])
         if parent is None or parent.traits & WHOLE or parent.pin:
             return None
-        if self.full or self._size + _cost(path) > self.limit or len(path[-1] or "") > MAX_KEY_LENGTH:
-            self.full = self.full or len(path[-1] or "") <= MAX_KEY_LENGTH
+        if self.full or self._size + _cost(path) > self.limit:
+            self.full = True
             return None
         self._size += _cost(path)
         self.steps[path[:-1]].append(path[-1])
@@ -102,6 +102,14 @@ class Shape:
                 node.join(theirs)
         self.full |= other.full
         self.collapse_maps()
+
+    def can_adopt(self, seed: "Shape") -> bool:
+        """Whether joining `seed` now gives what starting from it would have."""
+        for path, wanted in seed.nodes.items():
+            node = self.nodes.get(path)
+            if node and node.kinds and (node.pin != wanted.pin or (wanted.traits & RECORD and node.traits & WHOLE)):
+                return False
+        return True
 
     def collapse_maps(self) -> bool:
         """Keep whole each object that has turned out to be a map or a geometry. True if there was one."""
@@ -167,9 +175,7 @@ class Shape:
 
 def are_map_keys(new_keys: set[str]) -> bool:
     """Whether these alone show that their object is a map, so that none of them need be remembered."""
-    return len(new_keys) > _MOST_KEYS or any(
-        len(key) > MAX_KEY_LENGTH or _KEY_IS_DATA.fullmatch(key) for key in new_keys
-    )
+    return len(new_keys) > _MOST_KEYS or any(len(key) > _LONGEST_KEY or _KEY_IS_DATA.fullmatch(key) for key in new_keys)
 
 
 def _cost(path: Path) -> int:

@@ -7,14 +7,13 @@ from pydantic import Field
 
 from fondaco.api.services import App, Me
 from fondaco.core.models import Input, Model
+from fondaco.governed.definitions import DefinedStream, StreamDefinition
 from fondaco.streams.models import (
     Discarded,
     Receipt,
     Replayed,
     ReplayRequest,
     Selection,
-    Stream,
-    StreamChange,
     StreamSummary,
 )
 from fondaco.tables.models import DroppedTable, Version
@@ -40,14 +39,14 @@ def list_streams(app: App, me: Me, prefix: str = "", after: str = "", limit: Lim
 
 
 @router.put("/streams/{table}")
-def put_stream(app: App, me: Me, table: str, body: StreamChange | None = None) -> Stream:
+def put_stream(app: App, me: Me, table: str, body: StreamDefinition | None = None) -> DefinedStream:
     """Create a stream, or change it."""
-    return app.streams.describe(me, app.streams.put(me, table, body or StreamChange()).name)
+    return app.definitions.describe(me, app.definitions.put(me, table, body or StreamDefinition()).name)
 
 
 @router.get("/streams/{table}")
-def describe_stream(app: App, me: Me, table: str) -> Stream:
-    return app.streams.describe(me, table)
+def describe_stream(app: App, me: Me, table: str) -> DefinedStream:
+    return app.definitions.describe(me, table)
 
 
 @router.delete("/streams/{table}")
@@ -79,9 +78,11 @@ def send_events(
 
 
 @router.post("/streams/{table}/flush", status_code=204)
-def flush_stream(app: App, me: Me, table: str) -> None:
-    """Move what is acknowledged into Delta now. Queries never need this."""
+def flush_stream(app: App, me: Me, table: str, typed: bool = False) -> None:
+    """Move what is acknowledged into Delta now and, with `typed`, into the typed cache. Queries never need this."""
     app.streams.flush(me, table)
+    if typed:
+        app.transformer.fill(me, table)
 
 
 @router.get("/streams/{table}/history")
@@ -107,6 +108,6 @@ def list_dropped_tables(app: App, me: Me) -> dict[str, list[DroppedTable]]:
 
 
 @router.post("/dropped-tables/{table}/restore")
-def restore_table(app: App, me: Me, table: str, body: RestoreRequest | None = None) -> Stream:
+def restore_table(app: App, me: Me, table: str, body: RestoreRequest | None = None) -> DefinedStream:
     body = body or RestoreRequest()
-    return app.streams.describe(me, app.lifecycle.restore(me, table, body.id, body.to).name)
+    return app.definitions.describe(me, app.lifecycle.restore(me, table, body.id, body.to).name)

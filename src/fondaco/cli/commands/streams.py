@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from typer import Option
 
+from fondaco.cli import typed
 from fondaco.cli.exits import Failure
 from fondaco.cli.options import AsJson, Limit, StreamName, noun
 from fondaco.cli.output import confirm, show, show_all
@@ -12,6 +13,7 @@ from fondaco.cli.text import note
 from fondaco.client import Client
 
 app = noun()
+app.add_typer(typed.app)
 
 
 class Clearable(StrEnum):
@@ -19,6 +21,9 @@ class Clearable(StrEnum):
     schema = "schema"
     retention_days = "retention-days"
     history_days = "history-days"
+    overrides = "overrides"
+    dedup = "dedup"
+    latest = "latest"
 
 
 @app.command("change")
@@ -45,7 +50,7 @@ def create(
     }
     settings = {name: value for name, value in options.items() if value is not None}
     for setting in clear or []:
-        if options[setting.name] is not None:
+        if options.get(setting.name) is not None:
             raise Failure(f"--{setting} and --clear {setting} exclude each other.")
         settings[setting.name] = None
     show(Client().streams.create(stream, **settings), as_json)
@@ -89,9 +94,13 @@ def restore(
 
 
 @app.command()
-def flush(stream: StreamName, as_json: AsJson = False) -> None:
+def flush(
+    stream: StreamName,
+    also_typed: Annotated[bool, Option("--typed", help="Fill the typed cache too.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """Move acknowledged events into Delta now. Queries never need this."""
-    Client().streams.flush(stream)
+    Client().streams.flush(stream, typed=also_typed)
     confirm(as_json, "flushed", stream)
 
 

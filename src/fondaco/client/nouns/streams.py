@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import UNSET, UnsetType
 
-from fondaco.client.connection import Noun, path
+from fondaco.client.connection import Noun, decode, path
 from fondaco.client.records import Record
 
 
@@ -26,11 +26,23 @@ class StreamStatistics(Record, frozen=True):
     last_event_at: datetime | None
 
 
+class CacheStatus(Record, frozen=True):
+    cached_events: int
+    outdated_events: int
+    segments: int
+    stored_bytes: int
+
+
 class Stream(StreamSummary, frozen=True):
     schema: dict[str, Any] | None
     rights: list[str]
     statistics: StreamStatistics | None
     location: str | None
+    overrides: list[dict[str, Any]]
+    dedup: dict[str, Any] | None
+    latest: dict[str, Any] | None
+    cache: CacheStatus | None
+    notice: str | None
 
 
 class DroppedTable(Record, frozen=True):
@@ -44,6 +56,49 @@ class Version(Record, frozen=True):
     version: int
     at: datetime
     operation: str
+
+
+class Field(Record, frozen=True):
+    path: list[str | None]
+    table: str
+    column: str
+    type: str
+    description: str
+    unfit: bool
+
+
+class Fields(Record, frozen=True):
+    fields: list[Field]
+    notice: str | None
+
+
+class FieldChange(Record, frozen=True):
+    change: str
+    path: list[str | None]
+    table: str
+    column: str
+    type: str
+    was: str | None
+
+
+class SchemaVersion(Record, frozen=True):
+    version: int
+    at: datetime
+    changes: list[FieldChange]
+
+
+class Retracted(Record, frozen=True):
+    events: int
+    moved: bool
+    through_id: int
+    first_at: datetime | None
+    last_at: datetime | None
+    senders: list[str]
+    sample: list[str]
+
+
+class _Files(Record, frozen=True):
+    files: dict[str, str]
 
 
 class _Page(Record, frozen=True):
@@ -61,6 +116,9 @@ class Streams(Noun):
         retention_days: float | UnsetType | None = UNSET,
         history_days: float | UnsetType | None = UNSET,
         owner: str | UnsetType | None = UNSET,
+        overrides: Sequence[Mapping[str, Any]] | UnsetType | None = UNSET,
+        dedup: Mapping[str, Any] | UnsetType | None = UNSET,
+        latest: Mapping[str, Any] | UnsetType | None = UNSET,
     ) -> Stream:
         """Create the stream, or change it. What is omitted stays as it is; None clears."""
         settings = {
@@ -69,6 +127,9 @@ class Streams(Noun):
             "retention_days": retention_days,
             "history_days": history_days,
             "owner": owner,
+            "overrides": overrides,
+            "dedup": dedup,
+            "latest": latest,
         }
         return self._api.call("PUT", path("streams", name), Stream, settings)
 
@@ -96,9 +157,38 @@ class Streams(Noun):
         """`id` picks among several dropped under this name; `to` gives it a new one."""
         return self._api.call("POST", path("dropped-tables", name, "restore"), Stream, {"id": id, "to": to})
 
-    def flush(self, name: str) -> None:
-        """Move what is acknowledged into Delta now. Queries never need this."""
-        self._api.do("POST", path("streams", name, "flush"))
+    def flush(self, name: str, *, typed: bool = False) -> None:
+        """Move what is acknowledged into Delta now and, with `typed`, into the cache. Queries never need this."""
+        b"".join(self._api.stream(path("streams", name, "flush") + ("?typed=true" if typed else ""), {}))
+
+    def fields(self, name: str) -> Fields:
+        """Where each path of the events is to be found."""
+        return self._api.call("GET", path("streams", name, "fields"), Fields)
+
+    def field_history(self, name: str, *, limit: int = 100) -> Sequence[SchemaVersion]:
+        """How the typed tables changed, newest first."""
+        return self._api.items(path("streams", name, "fields", "history"), "versions", SchemaVersion, limit=limit)
+
+    def models(self, name: str, target: str, **options: str | None) -> dict[str, str]:
+        """Generated SQL, LookML, dbt models or JSON Schema, by file name."""
+        return self._api.call("GET", path("streams", name, "models"), _Files, None, target=target, **options).files
+
+    def retract(
+        self,
+        name: str,
+        *,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        sender: str | None = None,
+        where: str | None = None,
+        through_id: int | None = None,
+        reason: str | UnsetType = UNSET,
+        confirm: bool = False,
+    ) -> Retracted:
+        """A preview of the events that meet every condition. With `confirm`, they move to the quarantine."""
+        chosen = {"since": since, "until": until, "sender": sender, "where": where, "through_id": through_id}
+        request = {**chosen, "reason": reason, "confirm": confirm}
+        return decode(b"".join(self._api.stream(path("streams", name, "retract"), request)), Retracted)
 
     def history(self, name: str, *, limit: int = 100) -> Sequence[Version]:
         """The versions that `AT (VERSION => n)` can name, newest first."""

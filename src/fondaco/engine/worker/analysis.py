@@ -11,11 +11,11 @@ from typing import Any
 
 from fondaco.engine.errors import InvalidSql, SqlNotAllowed
 from fondaco.engine.models import Parameters, TableReference, TableUse
+from fondaco.engine.quoting import INTERNAL_PREFIX, fold, qualified
 from fondaco.engine.worker import commands, guard
 from fondaco.engine.worker.columns import ColumnUsage
 from fondaco.engine.worker.database import Connection
 from fondaco.engine.worker.parsing import Tree, parse
-from fondaco.engine.worker.quoting import INTERNAL_PREFIX, fold, qualified
 from fondaco.engine.worker.references import AtClause, locate
 from fondaco.engine.worker.tokens import Edit, Token, apply_edits, tokenize
 

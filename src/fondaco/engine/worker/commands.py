@@ -1,7 +1,7 @@
 """The few statements that are not queries but stand for one, or wrap one."""
 
 from fondaco.engine.errors import SqlNotAllowed
-from fondaco.engine.worker.quoting import literal
+from fondaco.engine.quoting import literal
 from fondaco.engine.worker.tokens import Token, apply_edits, texts, tokenize
 
 _LIST_TABLES = (

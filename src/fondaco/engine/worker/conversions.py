@@ -6,7 +6,7 @@ from typing import Any
 
 from duckdb.sqltypes import DuckDBPyType
 
-from fondaco.engine.worker.quoting import identifier, literal
+from fondaco.engine.quoting import identifier, literal
 
 # Takes an expression and its type, which has no members; returns the expression to write.
 Rule = Callable[[str, DuckDBPyType], str]

@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 
 from fondaco.engine.models import Limits
-from fondaco.engine.worker.quoting import literal
+from fondaco.engine.quoting import literal
 from fondaco.engine.worker.sandbox import spill_folder
 
 Connection = duckdb.DuckDBPyConnection

@@ -1,13 +1,14 @@
 """Turns what went wrong in a worker into an error that is fit for the user."""
 
+import json
 import re
 import sys
 
 from fondaco.core.errors import FondacoError
 from fondaco.engine.errors import InvalidSql, QueryOutOfMemory, WorkerFailed
 from fondaco.engine.models import Limits
+from fondaco.engine.quoting import INTERNAL_PREFIX
 from fondaco.engine.worker.analysis import without_view_schemas
-from fondaco.engine.worker.quoting import INTERNAL_PREFIX
 
 _MAX_MESSAGE_LENGTH = 2_000
 # Errors that pass through pyarrow lose their class, so they are told apart by DuckDB's wording.
@@ -28,7 +29,7 @@ def for_user(error: Exception, limits: Limits, private_folder: str, *, in_own_te
             f"The query needs more than its {limits.memory_mb:,} MB of memory and {limits.spill_mb:,} MB "
             "of temporary disk. Narrow it, or use a larger warehouse."
         )
-    if isinstance(error, RecursionError):
+    if isinstance(error, RecursionError) or "Recursion level" in message:
         return InvalidSql("The query or its result is nested too deeply.")
     if kind is None or kind in _OUR_FAULTS:
         return our_fault(error)
@@ -43,5 +44,6 @@ def for_user(error: Exception, limits: Limits, private_folder: str, *, in_own_te
 
 def our_fault(error: Exception) -> WorkerFailed:
     """The details may hold paths and policies, so they go to the operator alone."""
-    print(f"A query worker failed: {error!r:.{_MAX_MESSAGE_LENGTH}}", file=sys.stderr, flush=True)
+    record = {"event": "a query worker failed", "level": "error", "exception": repr(error)[:_MAX_MESSAGE_LENGTH]}
+    print(json.dumps(record), file=sys.stderr, flush=True)
     return WorkerFailed("The query failed for a reason on the server's side, which is in the server's log.")

@@ -8,8 +8,8 @@ from tomllib import loads
 from typing import Any, NamedTuple
 
 from fondaco.engine.errors import InvalidSql, SqlNotAllowed
+from fondaco.engine.quoting import INTERNAL_PREFIX, fold
 from fondaco.engine.worker.parsing import Node
-from fondaco.engine.worker.quoting import INTERNAL_PREFIX, fold
 
 ALLOWED = {
     kind: frozenset(names.split())

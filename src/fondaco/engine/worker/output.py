@@ -8,10 +8,10 @@ import msgspec
 from duckdb.sqltypes import DuckDBPyType
 
 from fondaco.engine.models import Format
+from fondaco.engine.quoting import INTERNAL_PREFIX, identifier, literal
 from fondaco.engine.worker import conversions
 from fondaco.engine.worker.analysis import Query, without_view_schemas
 from fondaco.engine.worker.database import Connection
-from fondaco.engine.worker.quoting import INTERNAL_PREFIX, identifier, literal
 
 _LINE_BATCH_ROWS = 2_048
 _ARROW_BATCH_ROWS = 16_384

@@ -6,7 +6,7 @@ each missing list of values it is one SELECT, which holds every expression and t
 
 from collections.abc import Iterator
 
-from fondaco.engine.worker.quoting import INTERNAL_PREFIX
+from fondaco.engine.quoting import INTERNAL_PREFIX
 from fondaco.engine.worker.tokens import Edit, Token, closing_bracket, texts
 
 STAND_IN = f"{INTERNAL_PREFIX}pivot_values"

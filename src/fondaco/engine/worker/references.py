@@ -4,9 +4,9 @@ from bisect import bisect_left
 from dataclasses import dataclass
 
 from fondaco.engine.errors import InvalidSql, SqlNotAllowed
+from fondaco.engine.quoting import fold
 from fondaco.engine.worker.guard import path_of
 from fondaco.engine.worker.parsing import Node, Tree
-from fondaco.engine.worker.quoting import fold
 from fondaco.engine.worker.tokens import Token, closing_bracket, texts
 
 # DuckDB records no location for a table that follows one of these.

@@ -37,6 +37,7 @@ def enter(folder: Path) -> None:
     # A core file would be a copy of row values.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     spill_folder(folder).mkdir()
+    sys.dont_write_bytecode = True  # It could create the files, but not fill them.
     if sys.platform == "linux":
         with contextlib.suppress(OSError):
             Path("/proc/self/oom_score_adj").write_text("1000")

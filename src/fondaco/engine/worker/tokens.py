@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import duckdb
 
-from fondaco.engine.worker.quoting import fold
+from fondaco.engine.quoting import fold
 
 # DuckDB's parser reads these as spaces, but its tokeniser does not.
 _UNICODE_SPACES = re.compile("[\u00a0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]")

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterator
 
 from fondaco.engine.models import Column, Part, Relation
+from fondaco.engine.quoting import INTERNAL_PREFIX, identifier, literal, qualified
 from fondaco.engine.worker.database import Connection, Database
-from fondaco.engine.worker.quoting import INTERNAL_PREFIX, identifier, literal, qualified
 
 # SQL has no table without columns, but `count(*)` needs none.
 _NO_COLUMNS = (Column("_", "BOOLEAN", stored_as=f"{INTERNAL_PREFIX}absent"),)

@@ -155,6 +155,44 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_tokens_principal_id"), "tokens", ["principal_id"], unique=False)
     op.create_table(
+        "registries",
+        sa.Column("table_id", sa.String(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("epoch", sa.BigInteger(), nullable=False),
+        sa.Column("removal", sa.BigInteger(), nullable=False),
+        sa.Column("options", sa.String(), nullable=False),
+        sa.Column("seed", sa.LargeBinary(), nullable=False),
+        sa.Column("shape", sa.LargeBinary(), nullable=False),
+        sa.Column("names", sa.LargeBinary(), nullable=False),
+        sa.Column("model", sa.LargeBinary(), nullable=False),
+        sa.Column("model_before", sa.LargeBinary(), nullable=True),
+        sa.Column("needs_work", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["table_id"], ["tables.id"], name=op.f("fk_registries_table_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("table_id", name=op.f("pk_registries")),
+    )
+    op.create_index(op.f("ix_registries_needs_work"), "registries", ["needs_work"], unique=False)
+    op.create_table(
+        "schema_versions",
+        sa.Column("table_id", sa.String(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("changes", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["table_id"], ["tables.id"], name=op.f("fk_schema_versions_table_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("table_id", "version", name=op.f("pk_schema_versions")),
+    )
+    op.create_table(
+        "segments",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("table_id", sa.String(), nullable=False),
+        sa.Column("segment", sa.LargeBinary(), nullable=False),
+        sa.Column("retired_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["table_id"], ["tables.id"], name=op.f("fk_segments_table_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_segments")),
+    )
+    op.create_index(op.f("ix_segments_table_id"), "segments", ["table_id"], unique=False)
+    op.create_table(
         "streams",
         sa.Column("table_id", sa.String(), nullable=False),
         sa.Column("json_schema", sa.String(), nullable=True),

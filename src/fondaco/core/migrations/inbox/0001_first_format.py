@@ -29,6 +29,8 @@ def upgrade() -> None:
         sa.Column("pending_bytes", sa.BigInteger(), nullable=False),
         sa.Column("pending_since", sa.BigInteger(), nullable=False),
         sa.Column("removals", sa.BigInteger(), nullable=False),
+        sa.Column("typed_id", sa.BigInteger(), nullable=False),
+        sa.Column("untyped_bytes", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("dataset", name=op.f("pk_lanes")),
         sqlite_with_rowid=False,
     )

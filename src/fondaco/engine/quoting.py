@@ -1,6 +1,7 @@
 """Names and text in generated SQL."""
 
 import string
+from collections.abc import Iterable
 
 # Starts the name of everything a worker creates in DuckDB.
 INTERNAL_PREFIX = "__fondaco_"
@@ -12,7 +13,7 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def qualified(parts: tuple[str, ...]) -> str:
+def qualified(parts: Iterable[str]) -> str:
     return ".".join(map(identifier, parts))
 
 

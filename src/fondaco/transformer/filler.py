@@ -1,0 +1,146 @@
+"""Brings a stream's cache up to its raw table, and keeps its segments few."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from fondaco.core.settings import MB
+from fondaco.core.workers import Workers
+from fondaco.streams.datasets import raw_of
+from fondaco.tables.compaction import plan_merges
+from fondaco.tables.delta import Delta, Snapshot
+from fondaco.tables.files import DataFile
+from fondaco.tables.models import Table
+from fondaco.transformer import segments
+from fondaco.transformer.layout import outdated, stored_table
+from fondaco.transformer.registry import Registry, State
+from fondaco.transformer.segments import Segment, Slice, folder_of
+from fondaco.transformer.shape import Shape
+
+# Less than this is shredded in the server's own process, which is quicker than starting another.
+_WORKER_BYTES = 2 * MB
+_SLICES_PER_WORKER = 4
+_SEGMENT_BYTES = 96 * MB
+
+
+class Filler:
+    def __init__(self, registry: Registry, delta: Delta, workers: Workers, max_columns: int) -> None:
+        self._registry = registry
+        self._delta = delta
+        self._storage = delta.storage
+        self._workers = workers
+        self._max_columns = max_columns
+        # They only spare this node from doing work twice; the registry's commit decides what counts.
+        self._locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+
+    def current(self, table: Table, raw: Snapshot) -> tuple[State, list[Segment]]:
+        """The registry, started again if rows were removed since, and the segments that are really there."""
+        while True:
+            state, found = self._registry.load(table.id)
+            if state.removal < raw.removal or (state.model.is_full and state.shape.limit < self._max_columns):
+                self._registry.reset(table, state, max(raw.removal, state.removal))
+            elif lost := [each for each in found if each.files and not self._storage.exists(self._key(table, each))]:
+                self._registry.commit(table, state, replaced=lost)
+            else:
+                return state, found
+
+    def fill(self, table: Table, *, rebuild: bool = True, leave_rest: bool = False) -> bool:
+        """One round: some of what is missing or, with `rebuild`, one outdated segment. False if there was none.
+
+        `leave_rest` is for a burst, when more is coming: what does not make a whole slice waits.
+        """
+        with self._locks.setdefault(table.id, threading.Lock()):
+            raw = self._delta.snapshot(raw_of(table.id))
+            state, found = self.current(table, raw)
+            if state.removal != raw.removal:
+                return True
+            first_id = raw.first_id
+            missing = self._slices(raw, segments.gaps(found, first_id, raw.watermark))
+            parts = list(islice(missing, _SLICES_PER_WORKER * self._workers.count))
+            if leave_rest and parts and parts[-1].last_id == raw.watermark and not parts[-1].is_whole:
+                parts.pop()
+            replaced = []
+            if not parts and rebuild:
+                # One that holds expired events goes too, so that they leave the disk.
+                replaced = [s for s in found if s.outdated or (s.events and s.events.first_id < first_id)][:1]
+                parts = list(
+                    self._slices(
+                        raw, [(max(s.first_id, first_id), s.last_id) for s in replaced if s.last_id >= first_id]
+                    )
+                )
+            if parts or replaced:
+                built = self._build(parts, state.shape, self._storage.url, folder_of(table.id))
+                self._commit(table, state, built, replaced)
+            return bool(parts or replaced)
+
+    def cached_up_to(self, table: Table) -> tuple[State, int, bool]:
+        """The position before the first gap, and whether there is none."""
+        raw = self._delta.snapshot(raw_of(table.id))
+        state, found = self.current(table, raw)
+        missing = segments.gaps(found, raw.first_id, raw.watermark)
+        return state, missing[0][0] - 1 if missing else raw.watermark, not missing
+
+    def merge(self, table: Table, quiet: bool) -> bool:
+        """Merge one run of small segments. False if there was none."""
+        state, found = self._registry.load(table.id)
+        kept = {
+            name
+            for each in state.model.tables
+            for name in (stored_table(each.path), *(f.stored_as for f in each.fields))
+        }
+        for run in _mergeable(found, quiet):
+            call = (self._storage.url, folder_of(table.id), run, kept)
+            is_small = sum(each.size for each in run) < _WORKER_BYTES // 8
+            merged = segments.merge(*call) if is_small else self._workers.map(segments.merge, [call])[0]
+            self._commit(table, state, [(merged, state.shape)], run)
+            return True
+        return False
+
+    def build_apart(
+        self, raw: Snapshot, files: Sequence[DataFile], known: Shape, folder: Path
+    ) -> tuple[Shape, list[Segment]]:
+        """Segments in `folder` for rows that the cache no longer stands for, as time travel can ask."""
+        ranges = [(files[0].first_id, files[-1].last_id)] if files else []
+        parts = [part for each in ranges for part in segments.slices(self._storage, raw.dataset, files, each)]
+        known = known.copy()
+        while True:
+            built = self._build(parts, known, str(folder), "typed")
+            for _, met in built:
+                known.join(met)
+            if not any(outdated(met, known) for _, met in built):
+                return known, [segment for segment, _ in built]
+
+    def _slices(self, raw: Snapshot, ranges: Sequence[segments.Range]) -> Iterator[Slice]:
+        return (part for each in ranges for part in segments.slices(self._storage, raw.dataset, raw.files, each))
+
+    def _build(self, parts: Sequence[Slice], known: Shape, url: str, folder: str) -> list[tuple[Segment, Shape]]:
+        encoded = known.encode()
+        calls = [(self._storage.url, part, encoded, url, folder) for part in parts]
+        if sum(part.size for part in parts) < _WORKER_BYTES:
+            built = [segments.build(*call) for call in calls]
+        else:
+            built = self._workers.map(segments.build, calls)
+        return [(segment, known if met == encoded else Shape.decode(met)) for segment, met in built]
+
+    def _commit(
+        self, table: Table, state: State, built: list[tuple[Segment, Shape]], replaced: Sequence[Segment]
+    ) -> None:
+        if not self._registry.commit(table, state, added=built, replaced=replaced):
+            for segment, _ in built:
+                self._storage.delete_folder(self._key(table, segment))
+
+    def _key(self, table: Table, segment: Segment) -> str:
+        return f"{folder_of(table.id)}/{segment.id}"
+
+
+def _mergeable(found: Sequence[Segment], quiet: bool) -> Iterator[list[Segment]]:
+    """Runs of neighbours with nothing outdated, chosen as for raw files."""
+    by_id = {segment.id: segment for segment in found}
+    for is_outdated, group in groupby(found, lambda segment: bool(segment.outdated)):
+        as_files = [DataFile(each.id, each.size, 0, each.first_id, each.last_id, 0, 0) for each in group]
+        for files in () if is_outdated else plan_merges(as_files, _SEGMENT_BYTES, quiet):
+            run = [by_id[file.name] for file in files]
+            if not segments.gaps(run, run[0].first_id, run[-1].last_id):
+                yield run

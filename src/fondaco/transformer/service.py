@@ -1,0 +1,92 @@
+"""What a stream's readers can learn about its typed tables."""
+
+from collections.abc import Sequence
+
+from fondaco.access import rights
+from fondaco.core.scope import Scope
+from fondaco.core.store import Store
+from fondaco.identity.models import Caller
+from fondaco.streams.contents import Reader
+from fondaco.streams.datasets import raw_of, table_id_of
+from fondaco.streams.inbox import Inbox
+from fondaco.tables.models import Table
+from fondaco.transformer import history
+from fondaco.transformer.filler import Filler
+from fondaco.transformer.generated import ModelRequest, generate
+from fondaco.transformer.model import Model
+from fondaco.transformer.models import CacheStatus, Fields, StreamField
+from fondaco.transformer.registry import Registry, State
+from fondaco.transformer.views import Views
+
+FULL_NOTICE = (
+    "This stream has reached its limit of columns. The fields that have no column "
+    "are in the raw table's payload. To make room, override the type of a large object to JSON."
+)
+
+
+class Transformer:
+    def __init__(
+        self, store: Store, inbox: Inbox, reader: Reader, registry: Registry, filler: Filler, views: Views
+    ) -> None:
+        self.registry = registry
+        self.views = views
+        self._store = store
+        self._inbox = inbox
+        self._reader = reader
+        self._filler = filler
+
+    def fields(self, caller: Caller, name: str) -> Fields:
+        """Those of every event acknowledged so far."""
+        table = rights.lookup(self._store, caller, name, "select")
+        model = self.model(table, Scope())
+        fields = [
+            StreamField(
+                path=list(field.path),
+                table=table.name + each.suffix,
+                column=field.name,
+                type=field.type,
+                description=field.description,
+                unfit=field.unfit,
+            )
+            for each in model.tables
+            for field in each.fields
+        ]
+        return Fields(fields=fields, notice=FULL_NOTICE if model.is_full else None)
+
+    def history(self, caller: Caller, name: str, limit: int) -> list[history.SchemaVersion]:
+        table = rights.lookup(self._store, caller, name, "select")
+        self.model(table, Scope())
+        with self._store.read() as db:
+            return history.versions(db, table, limit)
+
+    def generate(self, caller: Caller, name: str, request: ModelRequest) -> dict[str, str]:
+        table = rights.lookup(self._store, caller, name, "select")
+        return generate(self.model(table, Scope()), request, table.name)
+
+    def fill(self, caller: Caller, name: str) -> None:
+        """Returns when the cache holds what Delta held at the call, with nothing outdated."""
+        table = rights.lookup(self._store, caller, name, "write")
+        wanted = self._inbox.lane(raw_of(table.id)).last_id
+        while self._filler.fill(table) and self._filler.cached_up_to(table)[1] < wanted:
+            pass
+        self.views.rebuild(table, Scope())
+
+    def cache_status(self, table: Table) -> CacheStatus:
+        found = self.registry.load(table.id)[1]
+        return CacheStatus(
+            cached_events=sum(each.events.rows for each in found if each.events),
+            outdated_events=sum(each.events.rows for each in found if each.events and each.outdated),
+            segments=len(found),
+            stored_bytes=sum(each.size for each in found),
+        )
+
+    def model(self, table: Table, scope: Scope) -> Model:
+        return self.views.of(table, self._reader.latest(raw_of(table.id)), scope).model
+
+    def states(self, tables: Sequence[Table], scope: Scope) -> dict[str, State]:
+        """Up to date for each, though only those with unchecked events are opened."""
+        behind = {table_id_of(lane.dataset) for lane in self._inbox.untyped()} | set(self.registry.needing_work())
+        for table in tables:
+            if table.id in behind:
+                self.model(table, scope)
+        return self.registry.states([table.id for table in tables])
