@@ -66,6 +66,7 @@ def clickhouse():
 def dlt_seconds(lines):
     """The time that dlt takes to extract, normalise and load these events into DuckDB."""
     os.environ["RUNTIME__DLTHUB_TELEMETRY"] = "false"
+    os.environ["RUNTIME__LOG_LEVEL"] = "ERROR"
     import dlt
 
     with tempfile.TemporaryDirectory() as folder:

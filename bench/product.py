@@ -75,19 +75,24 @@ class Product:
     def flush(self, stream, typed=False):
         self.call("POST", f"/streams/{stream}/flush?typed={typed}")
 
-    def memory_mb(self):
-        """Resident memory of the server and its workers together."""
+    def _total(self, measure):
+        """Over the server and its workers."""
         total = 0
         for process in (self.process, *self.process.children(recursive=True)):
             with suppress(psutil.NoSuchProcess):
-                total += process.memory_info().rss
-        return total / 2**20
+                total += measure(process)
+        return total
+
+    def memory_mb(self):
+        return self._total(lambda process: process.memory_info().rss) / 2**20
 
     def settle(self):
         """Wait until background work has ended, so that it slows neither side's next run."""
-        quiet = 0
+        quiet = used = 0
         while quiet < 12:
-            quiet = quiet + 1 if self.process.cpu_percent(0.5) < 10 else 0
+            time.sleep(0.5)
+            before, used = used, self._total(lambda process: sum(process.cpu_times()[:2]))
+            quiet = quiet + 1 if used - before < 0.05 else 0
 
 
 @contextmanager

@@ -29,8 +29,8 @@ AGGREGATES = [
     ),
     (
         "SELECT count(*) AS n, avg(total) FROM {} GROUP BY placed_at::DATE ORDER BY n DESC LIMIT 10",
-        "SELECT count() AS n, avg(payload.total.:Float64) FROM {} GROUP BY toDate(payload.placed_at.:DateTime, 'UTC') "
-        "ORDER BY n DESC LIMIT 10",
+        "SELECT count() AS n, avg(payload.total.:Float64) FROM {} GROUP BY "
+        "toDate(payload.placed_at.:`DateTime64(9)`, 'UTC') ORDER BY n DESC LIMIT 10",
     ),
     (
         "SELECT sum(quantity) AS n, sku FROM {}__items GROUP BY sku ORDER BY n DESC LIMIT 10",

@@ -3,7 +3,6 @@ import structlog
 
 from tests.harness import Node, Process
 
-
 structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
 
 

@@ -76,6 +76,8 @@ def test_a_grant_stays_on_the_name_but_only_for_its_owner(owner, stranger, order
         lambda user, name: user.stream(name),
         lambda user, name: user.grant(name, "nobody"),
         lambda user, name: user.flush(name),
+        lambda user, name: user.call("GET", f"/streams/{name}/fields"),
+        lambda user, name: user.call("POST", f"/streams/{name}/retract", {"where": "true"}),
         lambda user, name: user.call("GET", f"/streams/{name}"),
         lambda user, name: user.call("DELETE", f"/streams/{name}"),
         lambda user, name: user.call("GET", f"/streams/{name}/history"),

@@ -1,5 +1,6 @@
 import re
 import socket
+from contextlib import ExitStack
 
 import httpx
 
@@ -58,3 +59,16 @@ def test_metrics_count_events_and_name_no_tenant(node, owner, orders):
     assert accepted() == before + 2
     assert owner.tenant not in node.operator.http.get("/metrics").text
     assert owner.http.get("/metrics").status_code == 403
+
+
+def test_unfinished_uploads_hold_up_no_other_tenant(start_node):
+    node = start_node(streams={"max_in_flight_mb": 4})
+    hog, other, body = node.operator.new_tenant(), node.operator, b"{}" + b" " * 2**20
+    head = f"POST /v1/streams/{hog.stream()}/events HTTP/1.1\r\nAuthorization: Bearer {hog.token}\r\n"
+    with ExitStack() as connections:
+        for request in [head] * 6 + ["POST /v1/sql HTTP/1.1\r\n"] * 6:
+            connection = connections.enter_context(socket.create_connection(("127.0.0.1", httpx.URL(node.url).port)))
+            connection.sendall(f"{request}Content-Length: {len(body) + 1}\r\n\r\n".encode() + body)
+        assert connection.recv(12) == b"HTTP/1.1 401"
+        assert other.send(other.stream(), body)["accepted"] == 1
+        assert other.sql("SELECT 1" + " " * 100_000) == [[1]]

@@ -1,8 +1,10 @@
 import pickle
 import re
 import secrets
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from pathlib import Path
 
 import httpx
 import pytest
@@ -78,6 +80,20 @@ def use_streams(admin):
     assert [stream.name.split(".")[2] for stream in admin.streams.list(page_size=1)] == ["back", "shared"]
 
 
+def use_typed_tables(admin):
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder) / "prices.csv").write_text("sku;price\na;1,50\nb;2,25\n")
+        assert admin.load("typed.prices", file, create=True).accepted == 2
+    streams = admin.streams
+    streams.change("typed.prices", overrides=[{"path": "sku", "name": "code"}], latest={"key": ["sku"]})
+    streams.flush("typed.prices", typed=True)
+    assert [(each.column, each.type) for each in streams.fields("typed.prices").fields][1] == ("price", "DECIMAL(18,2)")
+    assert streams.field_history("typed.prices")[0].changes
+    assert "price" in str(streams.models("typed.prices", "lookml", nulls="fill"))
+    assert streams.retract("typed.prices", where="price > 2", confirm=True).events == 1
+    assert admin.sql("SELECT code FROM typed.prices__latest").rows == [("a",)]
+
+
 def use_warehouses(admin):
     admin.warehouses.create("small", threads=1, timeout_seconds=60)
     assert admin.warehouses.change("small", concurrency=1).timeout_seconds == 60
@@ -98,7 +114,7 @@ def test_every_operation_of_the_api_works_through_the_sdk(node, relay):
     assert name in [tenant.name for tenant in operator.tenants.list()]
     assert operator.server.health().status == "ok"
     assert "# TYPE" in operator.server.metrics()
-    for use in (use_people, use_accounts_and_grants, use_streams, use_warehouses):
+    for use in (use_people, use_accounts_and_grants, use_streams, use_typed_tables, use_warehouses):
         use(admin)
 
     called = {f"{request.method} {request.path}" for request in relay.seen}

@@ -1,5 +1,6 @@
 import json
 import socket
+from functools import cache
 
 import httpx
 import openpyxl
@@ -47,11 +48,11 @@ def before_commit(node, monkeypatch):
     """Has a call made once the load's files are written, and before its own last check."""
 
     def arrange(call):
-        store_whole = node.platform.inbox.store_whole
+        store_whole, once = node.platform.inbox.store_whole, cache(call)
         monkeypatch.setattr(
             node.platform.inbox,
             "store_whole",
-            lambda rows, keyed, first: store_whole(rows, keyed, lambda: (call(), first())),
+            lambda rows, keyed, first: store_whole(rows, keyed, lambda: (once(), first())),
         )
 
     return arrange

@@ -136,3 +136,10 @@ def test_a_query_that_waited_runs_with_the_rights_of_now(owner):
         owner.call("DELETE", f"/queries/{queries(owner)[0]['id']}")
         with refused("unauthenticated"):
             waiting.result()
+
+
+def test_grouping_by_time_keeps_the_names_and_types_of_its_columns(owner, orders):
+    owner.send(orders, [{"t": "2024-03-01T23:30:00-01:00"}])
+    answer = owner.call("POST", "/sql", {"sql": "SELECT date_trunc('day', t), hour(t) FROM sales.orders GROUP BY ALL"})
+    assert answer["columns"][0] == {"name": "date_trunc('day', t)", "type": "TIMESTAMP WITH TIME ZONE"}
+    assert answer["rows"] == [["2024-03-02T00:00:00Z", 0]]

@@ -32,4 +32,4 @@ def create_api(services: Services, settings: Settings, lifespan: Lifespan[FastAP
         api.add_exception_handler(kind, problems.handle)
     for module in (sql, streams, typed, files, access, identity, operations):
         api.include_router(module.router)
-    return Gateway(api, services.ingest, settings)
+    return Gateway(api, services, settings)

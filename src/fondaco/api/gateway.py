@@ -1,30 +1,32 @@
 """The first stop of every request: events take the short way, and the rest go to the framework."""
 
+import asyncio
 import time
 
 import msgspec
 import structlog
+from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fondaco.api import problems
-from fondaco.api.bodies import Bodies
+from fondaco.api.bodies import SMALL_BYTES, Bodies
 from fondaco.api.ingest import PREFIX, SUFFIX, IngestRoute
+from fondaco.api.services import Services
 from fondaco.core.errors import FondacoError
 from fondaco.core.settings import MB, Settings
 from fondaco.streams.errors import InvalidJson
-from fondaco.streams.ingest import Ingest
 
 log = structlog.get_logger()
 _FILES = "/files"
 
 
 class Gateway:
-    def __init__(self, framework: ASGIApp, ingest: Ingest, settings: Settings) -> None:
+    def __init__(self, framework: ASGIApp, services: Services, settings: Settings) -> None:
         in_flight_bytes, timeout = int(settings.streams.max_in_flight_mb * MB), settings.streams.body_timeout_seconds
         self._framework = framework
-        self._ingest = IngestRoute(ingest, Bodies(in_flight_bytes, timeout))
-        # These are read before the caller is known, so they must not draw on the allowance for events.
+        self._ingest = IngestRoute(services.ingest, Bodies(in_flight_bytes, timeout))
+        self._tokens = services.tokens
         self._bodies = Bodies(in_flight_bytes // 4, timeout)
         self._max_request_bytes = int(settings.max_request_mb * MB)
 
@@ -37,17 +39,22 @@ class Gateway:
             if posts_to_stream and path.endswith(SUFFIX):
                 return await self._ingest.post(path[len(PREFIX) : -len(SUFFIX)], scope, receive, send)
             # A file is left unread: its route takes it in pieces, once the caller is known to have the right.
-            body = None if posts_to_stream and path.endswith(_FILES) else await self._json_body(receive)
+            body = None if posts_to_stream and path.endswith(_FILES) else await self._json_body(scope, receive)
         except ClientDisconnect:
             return None
         except Exception as error:
             return await problems.response_for(error)(scope, receive, send)
         return await self._to_framework(body, scope, receive, send)
 
-    async def _json_body(self, receive: Receive) -> bytes:
+    async def _json_body(self, scope: Scope, receive: Receive) -> bytes:
         """Stricter than the framework's parser, which lets NaN and half surrogate pairs through."""
-        body = await self._bodies.read_rest(await receive(), receive, self._max_request_bytes)
-        self._bodies.release(body)
+        headers, tenant_id = Headers(scope=scope), ""
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > SMALL_BYTES:
+            # Only a known caller may make the server hold much.
+            token = headers.get("authorization", "").partition(" ")[2]
+            tenant_id = (await asyncio.to_thread(self._tokens.authenticate, token)).tenant_id
+        body = await self._bodies.read_rest(await receive(), receive, self._max_request_bytes, tenant_id)
+        self._bodies.release(body, tenant_id)
         try:
             msgspec.json.decode(body or b"{}")
         except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:

@@ -20,6 +20,7 @@ from fondaco.client.errors import (
     Unauthenticated,
     Unreachable,
 )
+from fondaco.client.loading import LoadReceipt
 from fondaco.client.producer import Producer
 from fondaco.client.results import Column, Result
 
@@ -34,6 +35,7 @@ __all__ = [
     "FondacoError",
     "InvalidInput",
     "InvalidRequest",
+    "LoadReceipt",
     "Misconfigured",
     "NotFound",
     "Problem",

@@ -28,17 +28,22 @@ class Suggestion(NamedTuple):
 SUGGESTIONS = [
     Suggestion(
         "Revenue by country",
-        "{fondaco} sql \"SELECT payload->>'customer'->>'address'->>'country' AS country, count(*) AS orders, "
-        "sum((payload->>'total')::DECIMAL(12, 2)) AS revenue FROM shop.orders__raw GROUP BY ALL ORDER BY 3 DESC\"",
+        '{fondaco} sql "SELECT customer_address_country AS country, count(*) AS orders, sum(total) AS revenue '
+        'FROM shop.orders GROUP BY ALL ORDER BY revenue DESC"',
     ),
     Suggestion(
-        "Send an event",
-        """echo '{"order_id": 20001, "status": "placed", "total": 9.90}' | {fondaco} send shop.orders""",
+        "Arrays are child tables",
+        '{fondaco} sql "SELECT sku, sum(quantity) AS sold FROM shop.orders__items GROUP BY 1 ORDER BY 2 DESC LIMIT 5"',
     ),
     Suggestion(
-        "It is there at once",
-        '{fondaco} sql "SELECT _id, _ingested_at, payload FROM shop.orders__raw ORDER BY _id DESC LIMIT 1"',
+        "Send an event with a new field",
+        """echo '{"order_id": 20001, "total": 9.90, "coupon": "SPRING"}' | {fondaco} send shop.orders""",
     ),
+    Suggestion(
+        "It has its column at once",
+        '{fondaco} sql "SELECT order_id, total, coupon FROM shop.orders ORDER BY _id DESC LIMIT 1"',
+    ),
+    Suggestion("See every field and its type", "{fondaco} streams fields shop.orders"),
     Suggestion("See what was refused, and why", "{fondaco} quarantine list shop.orders"),
     Suggestion("Look at the stream", "{fondaco} streams describe shop.orders"),
 ]

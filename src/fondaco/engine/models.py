@@ -62,3 +62,5 @@ class Relation(Struct, frozen=True):
     select: str = "SELECT * FROM stored"
     others: "dict[str, Relation]" = {}
     secure: bool = True
+    # The columns that `select` gives, where they are not `columns`.
+    shown: tuple[Column, ...] = ()

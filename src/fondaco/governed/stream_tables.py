@@ -40,7 +40,14 @@ class TypedRelations:
         if suffix == LATEST and (latest := self._view.options.latest):
             shown = self._pruned(versions.latest_fields(self._events, latest), named)
             select, read = versions.latest(self._events, latest, shown)
-            return Relation((), (), select, {"events": self._unique(self._events, read)}, secure=False)
+            return Relation(
+                (),
+                (),
+                select,
+                {"events": self._unique(self._events, read)},
+                secure=False,
+                shown=(*_EVENT_COLUMNS, *(Column(name, field.type) for name, field in shown.items())),
+            )
         for table in self._view.model.tables:
             if table.suffix == suffix:
                 fields = self._pruned({field.name: field for field in table.fields}, named)

@@ -24,9 +24,10 @@ from fondaco.sources.spool import Job, Part, Spool
 from fondaco.sources.uploads import Uploads
 from fondaco.streams.datasets import quarantine_of, raw_of
 from fondaco.streams.flusher import Flusher
-from fondaco.streams.inbox import Inbox, Submission
+from fondaco.streams.inbox import Inbox
 from fondaco.streams.models import StreamChange
 from fondaco.streams.service import Streams, schema_text
+from fondaco.streams.submissions import Submission
 from fondaco.tables import catalog
 from fondaco.tables.models import Table, TableNotFound
 from fondaco.tables.names import TableName

@@ -34,3 +34,7 @@ class Backlog(FondacoError):
     code = "backlog"
     status = 429
     retry_after_seconds = 1
+
+
+class Held(Backlog):
+    """It passes within seconds, so ingest waits it out."""

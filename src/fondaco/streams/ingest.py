@@ -17,9 +17,11 @@ from fondaco.core.store import Generation, Store
 from fondaco.identity.tokens import Tokens
 from fondaco.streams import compression, datasets
 from fondaco.streams.entries import HTTP
-from fondaco.streams.inbox import Append, Inbox, Outcome, Submission
+from fondaco.streams.errors import Held
+from fondaco.streams.inbox import Inbox
 from fondaco.streams.parsing import Parser
 from fondaco.streams.service import schema_text
+from fondaco.streams.submissions import Append, Outcome, Submission
 from fondaco.streams.validation import Validator, validator_for
 from fondaco.tables.names import TableName
 
@@ -33,6 +35,7 @@ _THREAD_BYTES = 64 * 1024
 _INLINE_SECONDS = 0.003
 _GROUP_BYTES = 32 * MB
 _LARGE_BYTES = 4 * MB
+_HELD_SECONDS = 30
 _GATHERED_POSTS = 256
 
 
@@ -132,11 +135,9 @@ class Ingest:
             post = self._prepare(ticket, body, key)
         else:
             post = await loop.run_in_executor(self._parsers, self._prepare, ticket, body, key)
-        done: asyncio.Future[Outcome] = loop.create_future()
-        self._waiting.append((post, done))
-        if self._draining is None:
-            self._draining = loop.create_task(self._drain())
-        outcome = await done
+        outcome = await self._enqueue(post, loop)
+        if isinstance(outcome, Held):
+            outcome = await self._when_released(post, outcome)
         if outcome is None:
             return post.submission.receipt, False
         if isinstance(outcome, bytes):
@@ -144,6 +145,20 @@ class Ingest:
         if isinstance(outcome, _Redo):
             return await self._post(await asyncio.to_thread(self.ticket, ticket.token, ticket.stream), body, key)
         raise outcome
+
+    def _enqueue(self, post: _Post, loop: asyncio.AbstractEventLoop) -> asyncio.Future[Outcome]:
+        done: asyncio.Future[Outcome] = loop.create_future()
+        self._waiting.append((post, done))
+        if self._draining is None:
+            self._draining = loop.create_task(self._drain())
+        return done
+
+    async def _when_released(self, post: _Post, outcome: Outcome) -> Outcome:
+        deadline = time.monotonic() + _HELD_SECONDS
+        while isinstance(outcome, Held) and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+            outcome = await self._enqueue(post, asyncio.get_running_loop())
+        return outcome
 
     def _prepare(self, ticket: Ticket, body: bytes, key: str | None) -> _Post:
         parsed = self._parser.parse(body)

@@ -14,10 +14,11 @@ from fondaco.core.store import Store
 from fondaco.identity.models import Caller
 from fondaco.streams.datasets import QUARANTINE, RAW, quarantine_of, raw_of
 from fondaco.streams.flusher import Flusher
-from fondaco.streams.inbox import Append, Inbox, Removal, Submission
+from fondaco.streams.inbox import Inbox
 from fondaco.streams.models import Discarded, Replayed, ReplayRequest, Selection, StillRefused
 from fondaco.streams.parsing import Parser
 from fondaco.streams.service import schema_text
+from fondaco.streams.submissions import Append, Removal, Submission
 from fondaco.streams.validation import Fault, Validator, validator_for
 from fondaco.tables import catalog
 from fondaco.tables.files import ID, INGESTED_AT, SYSTEM_FIELDS, conform, read_files

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,10 @@ SYSTEM_FIELDS = (pa.field(ID, pa.int64()), pa.field(INGESTED_AT, pa.timestamp("u
 # DuckDB scans one row group to a thread, in units of this many rows.
 _ROW_GROUP_ROWS = 122_880
 _ROW_GROUP_BYTES = 48 * MB
+
+
+# What a file is tuned for: to be small, to be written quickly, or to be read quickly.
+Style = Literal["settled", "fresh", "scanned"]
 
 
 class DataFile(Struct, frozen=True):
@@ -40,20 +45,16 @@ def write_file(
     dataset: str,
     schema: pa.Schema,
     tables: Iterable[pa.Table],
-    *,
-    fast: bool = False,
+    style: Style = "settled",
 ) -> DataFile | None:
-    """Write rows to one durable file; None if there are none.
-
-    A `fast` file trades size for speed, which suits one that a sender waits for, and a cache.
-    """
-    groups = _row_groups(tables)
+    """Write rows to one durable file; None if there are none."""
+    groups = _row_groups(tables, _ROW_GROUP_ROWS * (4 if style == "scanned" else 1))
     if (group := next(groups, None)) is None:
         return None
     first_id, first_micros = group[ID][0].as_py(), group[INGESTED_AT][0].value
     name, rows = f"{first_id:016d}-{secrets.token_hex(8)}.parquet", 0
     with storage.create(f"{dataset}/{name}") as sink:
-        with pq.ParquetWriter(sink, schema, **_writer_options(schema, fast)) as writer:
+        with pq.ParquetWriter(sink, schema, **_writer_options(schema, style)) as writer:
             while group is not None:
                 writer.write_table(group)
                 rows += len(group)
@@ -85,35 +86,34 @@ def without_ids(table: pa.Table, ids: ArrayLike) -> pa.Table:
     return table.filter(pc.invert(pc.is_in(table[ID], pa.array(ids, pa.int64()))))
 
 
-def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+def _row_groups(tables: Iterable[pa.Table], most_rows: int) -> Iterator[pa.Table]:
     held: list[pa.Table] = []
     rows = size = 0
     for table in tables:
         row_bytes = table.get_total_buffer_size() // max(len(table), 1) + 1
         while len(table):
-            room = max(min(_ROW_GROUP_ROWS - rows, (_ROW_GROUP_BYTES - size) // row_bytes), 1)
+            room = max(min(most_rows - rows, (_ROW_GROUP_BYTES - size) // row_bytes), 1)
             held.append(table.slice(0, room))
             table = table.slice(room)
             rows += len(held[-1])
             size += len(held[-1]) * row_bytes
-            if rows >= _ROW_GROUP_ROWS or size + row_bytes > _ROW_GROUP_BYTES:
+            if rows >= most_rows or size + row_bytes > _ROW_GROUP_BYTES:
                 yield pa.concat_tables(held)
                 held, rows, size = [], 0, 0
     if held:
         yield pa.concat_tables(held)
 
 
-def _is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_primitive(kind) or pa.types.is_decimal(kind))
+def _writer_options(schema: pa.Schema, style: Style) -> dict[str, object]:
+    def repeats(field: pa.Field) -> bool:
+        is_number = pa.types.is_primitive(field.type) or pa.types.is_decimal(field.type)
+        return field.name not in (ID, "payload") and (style != "fresh" or not is_number)
 
-
-def _writer_options(schema: pa.Schema, fast: bool) -> dict[str, object]:
     return {
-        "compression": "lz4" if fast else "zstd",
-        # Payloads never repeat and numbers gain little, so a dictionary for them is wasted work.
-        "use_dictionary": [field.name for field in schema if field.name != "payload" and not _is_number(field.type)],
-        "store_decimal_as_integer": True,
+        "compression": "zstd" if style == "settled" else "lz4",
+        "use_dictionary": [field.name for field in schema if repeats(field)],
         "column_encoding": {ID: "DELTA_BINARY_PACKED"},
         "write_statistics": [name for name in schema.names if name != "payload"],
+        "store_decimal_as_integer": True,
         "store_schema": False,
     }

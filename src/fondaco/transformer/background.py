@@ -9,7 +9,8 @@ from sqlalchemy import delete, select
 from fondaco.core.jobs import report_failure
 from fondaco.core.store import Store
 from fondaco.streams.datasets import raw_of, table_id_of
-from fondaco.streams.inbox import Inbox, Lane
+from fondaco.streams.inbox import Inbox
+from fondaco.streams.submissions import Lane
 from fondaco.tables import catalog
 from fondaco.tables.delta import Delta
 from fondaco.tables.expiry import MAX_QUERY_TIME

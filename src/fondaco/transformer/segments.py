@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from fondaco.core.models import new_id
 from fondaco.core.settings import MB
-from fondaco.tables.files import ID, INGESTED_AT, DataFile, read_files, write_file
+from fondaco.tables.files import ID, INGESTED_AT, DataFile, Style, read_files, write_file
 from fondaco.tables.storage import Storage
 from fondaco.transformer.layout import stored_table
 from fondaco.transformer.shape import Shape
@@ -100,7 +100,9 @@ def build(source_url: str, part: Slice, known: bytes, target_url: str, folder: s
     segment_id, target, files = new_id(), Storage(target_url), {}
     for table in shredded.tables:
         schema = shredded.schema(table)
-        files[stored_table(table)] = _write(target, f"{folder}/{segment_id}", schema, shredded.rows(table, schema))
+        files[stored_table(table)] = _write(
+            target, f"{folder}/{segment_id}", schema, shredded.rows(table, schema), "fresh"
+        )
     return Segment(segment_id, part.first_id, part.last_id, files), shredded.shape.encode()
 
 
@@ -115,11 +117,11 @@ def merge(url: str, folder: str, run: Sequence[Segment], kept: set[str]) -> Segm
                 types |= {field.name: field.type for field in pq.read_schema(source)}
         schema = pa.schema({name: each for name, each in types.items() if name in kept or name.startswith("_")})
         rows = (rows for dataset, file in sources for rows in read_files(storage, dataset, [file], schema))
-        files[table] = _write(storage, f"{folder}/{segment_id}", schema, rows)
+        files[table] = _write(storage, f"{folder}/{segment_id}", schema, rows, "scanned")
     return Segment(segment_id, run[0].first_id, run[-1].last_id, files)
 
 
-def _write(storage: Storage, dataset: str, schema: pa.Schema, rows: Iterable[pa.Table]) -> DataFile:
-    file = write_file(storage, dataset, schema, rows, fast=True)
+def _write(storage: Storage, dataset: str, schema: pa.Schema, rows: Iterable[pa.Table], style: Style) -> DataFile:
+    file = write_file(storage, dataset, schema, rows, style)
     assert file is not None
     return file

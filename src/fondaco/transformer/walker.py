@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain, compress, repeat
-from operator import attrgetter, is_not
+from operator import is_not
 from typing import Any
 
 import msgspec
@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Raw
+from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from fondaco.streams.texts import first_bytes, joined_bytes, texts_of
@@ -164,8 +165,9 @@ class Walker:
         assert self._decoder is not None
         if objects:
             widths = self._new_widths(task, len(objects))
-            for at, key in enumerate(self._decoder.keys[task.path]):
-                path, values = (*task.path, key), list(map(attrgetter(f"f{at}"), objects))
+            keys, members = self._decoder.keys[task.path], list(chain.from_iterable(map(astuple, objects)))
+            for at, key in enumerate(keys):
+                path, values = (*task.path, key), members[at :: len(keys)]
                 self._tasks.append(_Task(path, self._decoder.forms[path], values, task.frame, rows, widths))
 
     def _dicts(self, task: _Task, node: Node, objects: list[dict[str, Raw]], rows: Rows) -> None:

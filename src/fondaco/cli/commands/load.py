@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
+from fondaco.cli import reading
 from fondaco.cli.exits import ExitCode
 from fondaco.cli.options import AsJson, StreamName, verb
 from fondaco.cli.output import print_json
@@ -22,17 +23,17 @@ _STDIN = Path("-")
 def load(
     stream: StreamName,
     files: Annotated[list[Path], Argument(exists=True, dir_okay=False, allow_dash=True, help="For standard input, -.")],
-    file_format: Annotated[str | None, Option("--format", help="csv, tsv, xlsx, parquet, json or ndjson.")] = None,
-    encoding: Annotated[str | None, Option(help="Such as cp1252 or utf-16. [default: utf-8]")] = None,
-    delimiter: Annotated[str | None, Option(help="One character, or tab.")] = None,
-    no_quotes: Annotated[bool, Option("--no-quotes", help="A double quote is a character like any.")] = False,
-    header_row: Annotated[int | None, Option(min=0, help="The line of the column names; 0 for none.")] = None,
-    skip_line: Annotated[list[int] | None, Option(help="A row to leave out. May be repeated.")] = None,
-    sheet: Annotated[str | None, Option(help="The name of a workbook's sheet.")] = None,
-    decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None,
-    date_format: Annotated[str | None, Option(help="Such as %d/%m/%Y.")] = None,
-    text: Annotated[list[str] | None, Option(metavar="COLUMN", help="Keep it as text. May be repeated.")] = None,
-    null: Annotated[list[str] | None, Option(help="What stands for no value, such as N/A. May be repeated.")] = None,
+    file_format: reading.Format = None,
+    encoding: reading.Encoding = None,
+    delimiter: reading.Delimiter = None,
+    no_quotes: reading.NoQuotes = False,
+    header_row: reading.HeaderRow = None,
+    skip_line: reading.SkipLine = None,
+    sheet: reading.Sheet = None,
+    decimal: reading.DecimalMark = None,
+    date_format: reading.DateFormat = None,
+    text: reading.Text = None,
+    null: reading.Null = None,
     as_json: AsJson = False,
 ) -> None:
     """Load CSV, TSV, xlsx, Parquet, JSON or NDJSON, each file whole or not at all. A missing stream is created."""

@@ -2,13 +2,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-import msgspec
 from typer import Option
 
 from fondaco.cli import typed
 from fondaco.cli.exits import Failure
 from fondaco.cli.options import AsJson, Limit, StreamName, noun
 from fondaco.cli.output import confirm, show, show_all
+from fondaco.cli.reading import read_schema
 from fondaco.cli.text import note
 from fondaco.client import Client
 
@@ -43,7 +43,7 @@ def create(
     """Create a stream, or change it. What is omitted stays as it is."""
     options: dict[str, Any] = {
         "description": description,
-        "schema": schema and _read_schema(schema),
+        "schema": schema and read_schema(schema),
         "retention_days": retention_days,
         "history_days": history_days,
         "owner": owner,
@@ -111,10 +111,3 @@ def history(stream: StreamName, limit: Limit = 100, as_json: AsJson = False) -> 
     show_all(versions, as_json)
     if len(versions) == limit:
         note("There may be more: raise --limit.")
-
-
-def _read_schema(file: Path) -> dict[str, Any]:
-    try:
-        return msgspec.json.decode(file.read_text("utf-8-sig"), type=dict[str, Any])
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise Failure(f"{file} does not hold a JSON object in UTF-8: {error}.") from None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import msgspec
 from typer import Argument, Option
 
+from fondaco.cli import reading
 from fondaco.cli.exits import Failure
 from fondaco.cli.generated import emit
 from fondaco.cli.options import AsJson, verb
@@ -37,16 +38,17 @@ def transform(
         Path | None, Option(exists=True, dir_okay=False, help="A JSON Schema, for types and descriptions.")
     ] = None,
     output: Annotated[Path | None, Option(file_okay=False, metavar="DIR", help="Write the files here.")] = None,
-    file_format: Annotated[str | None, Option("--format", help="csv, tsv, xlsx, parquet, json or ndjson.")] = None,
-    encoding: Annotated[str | None, Option(help="Such as cp1252 or utf-16. [default: utf-8]")] = None,
-    delimiter: Annotated[str | None, Option(help="One character, or tab.")] = None,
-    no_quotes: Annotated[bool, Option("--no-quotes", help="A double quote is a character like any.")] = False,
-    header_row: Annotated[int | None, Option(min=0, help="The line of the column names; 0 for none.")] = None,
-    sheet: Annotated[str | None, Option(help="The name of a workbook's sheet.")] = None,
-    decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None,
-    date_format: Annotated[str | None, Option(help="Such as %d/%m/%Y.")] = None,
-    text: Annotated[list[str] | None, Option(metavar="COLUMN", help="Keep it as text. May be repeated.")] = None,
-    null: Annotated[list[str] | None, Option(help="What stands for no value, such as N/A. May be repeated.")] = None,
+    file_format: reading.Format = None,
+    encoding: reading.Encoding = None,
+    delimiter: reading.Delimiter = None,
+    no_quotes: reading.NoQuotes = False,
+    header_row: reading.HeaderRow = None,
+    skip_line: reading.SkipLine = None,
+    sheet: reading.Sheet = None,
+    decimal: reading.DecimalMark = None,
+    date_format: reading.DateFormat = None,
+    text: reading.Text = None,
+    null: reading.Null = None,
     as_json: AsJson = False,
 ) -> None:
     """Generate SQL, LookML, dbt models or a JSON Schema from files, with no server.
@@ -60,13 +62,14 @@ def transform(
     if target is None and (nulls or source or column or output):
         raise Failure("--nulls, --source, --column and --output need a --target.")
     request = None if target is None else _given(ModelRequest, target=target, nulls=nulls, source=source, column=column)
-    reading = _given(
+    options = _given(
         ReadOptions,
         format=file_format,
         encoding=encoding,
         delimiter=delimiter,
         quotes=not no_quotes,
         header_row=header_row,
+        skip_line=skip_line,
         sheet=sheet,
         decimal=decimal,
         date_format=date_format,
@@ -74,7 +77,7 @@ def transform(
         null=null,
     )
     parts = [sql_name(part, "stream") for part in (name or _name_of(files[0])).split(".", 2)]
-    model = _infer(files, reading, schema)
+    model = _infer(files, options, schema)
     if request:
         emit(generate(model, request, ".".join(parts)), output, as_json)
     else:
@@ -97,25 +100,25 @@ def _name_of(file: Path) -> str:
     return "_".join(words if words and words[0][0].isalpha() else ["events", *words])[:63]
 
 
-def _infer(files: list[Path], reading: "ReadOptions", schema: Path | None) -> "Model":
+def _infer(files: list[Path], options: "ReadOptions", schema: Path | None) -> "Model":
     from fondaco.core.settings import TypingSettings
     from fondaco.transformer.options import Modelling
     from fondaco.transformer.recipe import infer, recipe_for
 
     max_columns, declared = TypingSettings().max_columns, _read_schema(schema) if schema else None
-    model = infer(_events(files, reading), recipe_for(Modelling(), declared, max_columns))
+    model = infer(_events(files, options), recipe_for(Modelling(), declared, max_columns))
     if model.is_full:
         note(f"Some fields have no column: the limit is {max_columns:,}.")
     return model
 
 
-def _events(files: list[Path], reading: "ReadOptions") -> Iterator["pa.Array"]:
+def _events(files: list[Path], options: "ReadOptions") -> Iterator["pa.Array"]:
     from fondaco.sources.reading import read_events
 
     for file in files:
         count = 0
         try:
-            for batch in read_events(file, reading):
+            for batch in read_events(file, options):
                 count += len(batch)
                 yield batch
         except Exception as error:
@@ -128,13 +131,9 @@ def _events(files: list[Path], reading: "ReadOptions") -> Iterator["pa.Array"]:
 def _read_schema(file: Path) -> dict[str, Any]:
     from fondaco.streams.validation import Validator
 
-    try:
-        written = file.read_text("utf-8-sig")
-        schema = msgspec.json.decode(written, type=dict[str, Any])
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise Failure(f"{file} does not hold a JSON object in UTF-8: {error}.") from None
+    schema = reading.read_schema(file)
     # Inference trusts a schema to be well formed.
-    Validator(written)
+    Validator(msgspec.json.encode(schema).decode())
     return schema
 
 

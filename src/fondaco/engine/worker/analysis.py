@@ -32,6 +32,8 @@ class Query:
     views: list[tuple[str, ...]]
     wants_plan: bool
     pivots_on_data: bool
+    # The nodes of `sql`.
+    visits: list[guard.Visit]
 
 
 def without_view_schemas(text: str) -> str:
@@ -71,21 +73,24 @@ def analyze(connection: Connection, sql: str, parameters: Parameters) -> Query:
 
     if edits:
         sql = apply_edits(sql, edits)
-        tree = _checked_rewrite(connection, sql, list(views.values()))
+        tree, inspection = _checked_rewrite(connection, sql, list(views.values()))
     used_values = {name: values[fold(name)] for name in tree.parameters}
-    return Query(sql, used_values, [*uses.values()], [*views.values()], wants_plan, bool(tree.stand_ins))
+    return Query(
+        sql, used_values, [*uses.values()], [*views.values()], wants_plan, bool(tree.stand_ins), inspection.visits
+    )
 
 
-def _checked_rewrite(connection: Connection, sql: str, views: list[tuple[str, ...]]) -> Tree:
+def _checked_rewrite(connection: Connection, sql: str, views: list[tuple[str, ...]]) -> tuple[Tree, guard.Inspection]:
     """Guard the very text that will run, so that safety does not rest on the editing being right."""
     tree = parse(connection, sql)
     expected = {tuple(map(fold, view)) for view in views}
-    for table in guard.inspect(tree.root, max_name_parts=4).tables:
+    inspection = guard.inspect(tree.root, max_name_parts=4)
+    for table in inspection.tables:
         parts = guard.path_of(table.node)
         if tuple(map(fold, parts)) not in expected or table.node["at_clause"]:
             name = without_view_schemas(".".join(parts))
             raise SqlNotAllowed(f"The table {name!r} cannot be read in this position.")
-    return tree
+    return tree, inspection
 
 
 def _parameter_values(tree: Tree, parameters: Parameters) -> dict[str, Any]:

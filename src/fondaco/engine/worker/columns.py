@@ -1,5 +1,8 @@
 """Which columns a query can read, judged from names alone and erring towards more."""
 
+from collections.abc import Sequence
+
+from fondaco.engine.quoting import fold
 from fondaco.engine.worker.guard import Visit, path_of
 from fondaco.engine.worker.parsing import Node
 
@@ -43,6 +46,20 @@ class ColumnUsage:
     def _note_path(self, path: list[str]) -> None:
         self._names.update(name.lower() for name in path)
         self._row_names.update(name.lower() for name in path[-1:])
+
+
+def names_defined(visits: Sequence[Visit]) -> set[str]:
+    """Every name that the query itself gives to a value, a column or a table."""
+    names: list[str] = []
+    for node, _, _ in visits:
+        names += [node.get("alias", ""), *node.get("column_name_alias", ())]
+        names += [each["key"] for each in node.get("replace_list", ())]
+        names += [each["value"] for each in node.get("rename_list", ())]
+        names += [alias for cte in node.get("cte_map", {}).get("map", ()) for alias in cte["value"]["aliases"]]
+        if node.get("class") == "LAMBDA":
+            parameters = [node["lhs"], *(each["expression"] for each in node["lhs"].get("arguments", ()))]
+            names += [name for each in parameters for name in each.get("column_names", ())]
+    return set(map(fold, names))
 
 
 def _order_by_all(node: Node) -> Node | None:

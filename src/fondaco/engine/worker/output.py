@@ -1,15 +1,17 @@
 """Runs a query and writes its result to the pipe, with no Python object for any row."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
+import duckdb
 import msgspec
 from duckdb.sqltypes import DuckDBPyType
 
-from fondaco.engine.models import Format
+from fondaco.engine.models import Format, Relation
 from fondaco.engine.quoting import INTERNAL_PREFIX, identifier, literal
-from fondaco.engine.worker import conversions
+from fondaco.engine.worker import conversions, utc
 from fondaco.engine.worker.analysis import Query, without_view_schemas
 from fondaco.engine.worker.database import Connection
 
@@ -42,11 +44,11 @@ class Output:
         self._pipe = pipe
         self._pipe_path = pipe_path
 
-    def write(self, query: Query, format: Format) -> None:
+    def write(self, query: Query, relations: list[Relation], format: Format) -> None:
         writers = {"json": self._json, "csv": self._csv, "parquet": self._parquet, "arrow": self._arrow}
-        writers[format](self._bind(query))
+        writers[format](self._bind(query, relations))
 
-    def _bind(self, query: Query) -> _Result:
+    def _bind(self, query: Query, relations: list[Relation]) -> _Result:
         sql, parameters = query.sql, query.parameters
         if query.wants_plan:
             sql, parameters = "SELECT $plan AS plan", {"plan": self._plan(query)}
@@ -57,6 +59,9 @@ class Output:
             sql, parameters = f"FROM {table}", {}
         bound = self._connection.sql(sql, params=parameters or None)
         names = [without_view_schemas(name) for name in bound.columns]
+        if sql is query.sql and (faster := utc.faster_text(sql, query.visits, relations)):
+            with suppress(duckdb.BinderException, duckdb.ParserException):
+                sql = faster if self._connection.sql(faster, params=parameters or None).types == bound.types else sql
         numbered = ", ".join(f"c{i}" for i in range(len(names)))
         return _Result(f"FROM ({sql}\n) AS result({numbered})", parameters, names, bound.types)
 

@@ -64,4 +64,4 @@ class Service:
                 raise
             except duckdb.Error as error:
                 raise failures.our_fault(error) from None
-        Output(connection, self._results, self._database.results_path).write(query, request.format)
+        Output(connection, self._results, self._database.results_path).write(query, request.relations, request.format)

@@ -1,0 +1,50 @@
+"""What is handed to the inbox, and its account of each dataset."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+from msgspec import Struct
+
+from fondaco.core.errors import FondacoError
+
+
+class Append(Struct, gc=False):
+    """Rows for one dataset. A list holds events that `sender` posted."""
+
+    dataset: str
+    rows: list[bytes] | pa.Table
+    size: int
+    sender: str = ""
+
+
+class Removal(Struct):
+    """It holds only if the dataset has seen exactly `after_removals` others, so no row is moved twice."""
+
+    dataset: str
+    ids: pa.Array
+    after_removals: int
+
+
+class Submission(Struct, gc=False):
+    """Stored whole or not at all. One with the key of an earlier one is not stored again."""
+
+    appends: Sequence[Append]
+    removal: Removal | None = None
+    key: str | None = None
+    digest: bytes = b""
+    receipt: bytes = b""
+
+
+# None when it was stored, the first receipt when it is a repeat, or else why it was refused.
+Outcome = bytes | FondacoError | None
+
+
+class Lane(Struct, gc=False):
+    dataset: str
+    last_id: int = 0
+    last_micros: int = 0
+    pending_bytes: int = 0
+    pending_since: int = 0
+    removals: int = 0
+    typed_id: int = 0
+    untyped_bytes: int = 0
