@@ -4,7 +4,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from bench import ingest, queries, typed
+from bench import ingest, masks, queries, typed
 from bench.report import HEADER
 from fondaco.demo.orders import order_events
 
@@ -12,7 +12,7 @@ BENCHMARKS = {
     each.__name__: each
     for each in (
         *(ingest.batches, ingest.untyped_batches, ingest.singles, ingest.spread_batches, ingest.memory),
-        *(typed.narrow, typed.wide, typed.aggregates, queries.scan, queries.small_query),
+        *(typed.narrow, typed.wide, typed.aggregates, masks.policies, queries.scan, queries.small_query),
     )
 }
 

@@ -98,5 +98,5 @@ def test_a_term_that_is_not_understood_is_refused_not_ignored(owner, stranger, o
     with refused("only_on_sundays: no such field"):
         owner.grant(orders, stranger.name, only_on_sundays=True)
     with refused("principal_not_found"):
-        owner.grant(orders, "nobody")
+        owner.grant(orders, "elsewhere/nobody")
     assert owner.call("GET", "/grants")["grants"] == []

@@ -6,7 +6,7 @@ import httpx
 
 from tests.harness import Refused, refused
 
-OPEN_TO_ALL = {"/healthz", "/v1/invitations/accept"}
+OPEN_TO_ALL = {"/healthz", "/v1/invitations/accept", "/v1/sign-on"}
 
 
 def test_every_route_refuses_a_missing_or_unknown_token(node):
@@ -18,6 +18,41 @@ def test_every_route_refuses_a_missing_or_unknown_token(node):
                 for headers in ({}, {"Authorization": "Bearer fdc_unknown"}):
                     response = http.request(method, re.sub(r"\{\w+\}", "main.a.b", path), headers=headers)
                     assert Refused(response).problem["code"] == "unauthenticated", (method, path)
+
+
+def test_every_route_that_names_something_refuses_a_stranger(node, owner, stranger, orders):
+    """The stranger is an administrator, and is handed the real names and ids of another tenant's things."""
+    owner.send(orders, b"{}\nbroken\n")
+    robot, group = owner.new_account("thing"), owner.call("POST", "/groups", {"name": "team"})["name"]
+    owner.new_user("person")
+    owner.call("PUT", "/warehouses/thing")
+    owner.call("DELETE", f"/streams/{owner.stream('sales.dropped')}")
+    values = {
+        "table": orders,
+        "tenant": owner.tenant,
+        "member": robot.name,
+        "grant_id": owner.grant(orders, group)["id"],
+    }
+    values["token_id"] = owner.call("GET", "/tokens")["tokens"][0]["id"]
+    bodies = {"retract": {"where": "true"}, "hand-over": {"to": stranger.name}, "recover": {"to": stranger.name}}
+    before, tried = owner.call("GET", "/audit"), 0
+    for path, methods in httpx.get(f"{node.url}/openapi.json").json()["paths"].items():
+        name = "team" if "/groups/" in path else "person" if "/users/" in path else "thing"
+        url = re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], name), path)  # noqa: B023
+        url = url.replace(".orders", ".dropped") if "dropped" in path else url
+        body = bodies.get(path.rpartition("/")[2], {})
+        for method in methods if path not in OPEN_TO_ALL else ():
+            query = {"target": "duckdb"} if path.endswith("models") else {}
+            response = stranger.http.request(method, url, json=body, params=query)
+            assert owner.tenant not in response.text or response.is_error, (method, path)
+            # A warehouse's name is one's own tenant's, so there the stranger makes a new one.
+            if "{" in path and "/warehouses/" not in path:
+                assert response.is_client_error, (method, path)
+                tried += response.status_code in (403, 404)
+    with refused("table_not_found"):
+        stranger.sql(f"FROM {orders}")
+    assert tried > 25
+    assert owner.call("GET", "/audit") == before
 
 
 def test_every_kind_of_error_is_a_problem_document(owner):

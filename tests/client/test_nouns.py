@@ -94,6 +94,29 @@ def use_typed_tables(admin):
     assert admin.sql("SELECT code FROM typed.prices__latest").rows == [("a",)]
 
 
+def use_masks_and_ownership(admin):
+    leaver, heir = (
+        Client(admin.url, admin.users.accept(admin.users.invite(n).invitation).token) for n in ("leaver", "heir")
+    )
+    admin.streams.create("people.staff", masks=[{"path": "pay"}])
+    admin.send("people.staff", {"name": "a", "pay": 1234})
+    assert admin.masks.set("people.staff", "pay", "generalise", step=1000)[0].step == 1000
+    admin.grants.create("people.staff", "heir", columns=["pay"], row_filter="name = 'a'")
+    result = admin.sql("SELECT _id, pay FROM people.staff", as_principal="heir")
+    assert (result.rows, [column.masked for column in result.columns]) == ([(1, 1000)], [False, True])
+    assert [each.sees for each in admin.access.readers("people.staff", "pay")] == ["generalise"] * 2
+    admin.masks.lift("people.staff", "pay")
+    assert admin.masks.list("people.staff") == []
+
+    assert [admin.access.hand_over("people.staff", "leaver")] == leaver.access.offers()
+    leaver.access.accept("people.staff")
+    admin.users.deactivate("leaver")
+    (lost,) = admin.access.ownerless()
+    assert admin.access.recover(lost.table, "heir").owner == heir.whoami().name
+    admin.service_accounts.hand_over(admin.service_accounts.create("robot").principal, "analysts")
+    assert admin.service_accounts.list()[-1].manager.endswith("/analysts")
+
+
 def use_warehouses(admin):
     admin.warehouses.create("small", threads=1, timeout_seconds=60)
     assert admin.warehouses.change("small", concurrency=1).timeout_seconds == 60
@@ -114,12 +137,26 @@ def test_every_operation_of_the_api_works_through_the_sdk(node, relay):
     assert name in [tenant.name for tenant in operator.tenants.list()]
     assert operator.server.health().status == "ok"
     assert "# TYPE" in operator.server.metrics()
-    for use in (use_people, use_accounts_and_grants, use_streams, use_typed_tables, use_warehouses):
+    for use in (
+        use_people,
+        use_accounts_and_grants,
+        use_streams,
+        use_typed_tables,
+        use_masks_and_ownership,
+        use_warehouses,
+    ):
         use(admin)
 
     called = {f"{request.method} {request.path}" for request in relay.seen}
     paths = httpx.get(f"{node.url}/openapi.json", trust_env=False).json()["paths"]
-    operations = [f"{method.upper()} {path}" for path, methods in paths.items() for method in methods]
+    # These need servers of their own, and go through the SDK in their own tests.
+    apart = {"notifications", "single sign-on"}
+    operations = [
+        f"{method.upper()} {path}"
+        for path, methods in paths.items()
+        for method, operation in methods.items()
+        if not apart & set(operation["tags"])
+    ]
     patterns = {operation: re.compile(re.sub(r"\{\w+\}", "[^/]+", operation)) for operation in operations}
     assert len(operations) > 30
     assert [operation for operation in operations if not any(map(patterns[operation].fullmatch, called))] == []

@@ -41,6 +41,7 @@ def test_the_faster_text_gives_the_same_answer(moments, expression):
     "sql",
     [
         "SELECT text::DATE, date_part('century', t) FROM m",
+        "SELECT to_json(s) FROM (SELECT year(t) FROM m) s",
         "SELECT hour(t) FROM (SELECT INTERVAL 30 HOUR AS t)",
         "SELECT hour(t) FROM (VALUES (INTERVAL 30 HOUR)) v(t)",
         "WITH c(t) AS (SELECT INTERVAL 30 HOUR) SELECT hour(t) FROM c",

@@ -51,11 +51,12 @@ def test_a_result_is_never_cut_silently(owner):
 
 def test_information_schema_shows_what_the_caller_may_read(owner, stranger, orders):
     listed = "SELECT concat_ws('.', table_catalog, table_schema, table_name) FROM information_schema.tables"
+    listed += " WHERE table_schema <> 'system'"
     owner.grant(owner.stream("sales.dropbox"), stranger.name, "write")
     assert stranger.sql(listed) == []
     owner.grant(orders, stranger.name)
     assert sorted(stranger.column(listed)) == [orders, f"{orders}__quarantine", f"{orders}__raw"]
-    assert stranger.sql("FROM information_schema.schemata") == [[owner.tenant, "sales"]]
+    assert stranger.sql(f"FROM {owner.tenant}.information_schema.schemata") == [[owner.tenant, "sales"]]
     columns = "SELECT column_name, data_type FROM information_schema.columns WHERE table_name = 'orders__raw'"
     assert stranger.sql(columns) == [row[:2] for row in stranger.sql(f"DESCRIBE {orders}__raw")]
 

@@ -183,8 +183,9 @@ def test_overrides_apply_to_old_events_too_and_keep_what_does_not_fit(owner, ord
     [
         ("BIGINT", ["007", 2.0], [7, 2], [1.5, 2**63, "", True]),
         ("BOOLEAN", ["TRUE", 0], [True, False], [2, "yes"]),
-        ("DOUBLE", ["1e3", 1], [1000, 1], ["NaN", [1]]),
-        ("DECIMAL(4,1)", ["1.50"], [1.5], [1.55, 1000]),
+        ("DOUBLE", ["1e3", 1e100], [1000, 1e100], ["NaN", [1], "1e999"]),
+        ("decimal(04,1)", ["1.50", "1e2"], [1.5, 100], [1.55, 1000, 2**128 + 1]),
+        ("DECIMAL(38,0)", [10**38 - 1], [10**38 - 1], [4 * 10**38, "4e38"]),
         ("DATE", ["2024-03-01"], ["2024-03-01"], ["2024-02-30", "01/02/2024"]),
         ("TIMESTAMPTZ", ["2024-03-01T10:00:00.123456789+01:00"], ["2024-03-01T09:00:00.123456Z"], ["2024-03-01T10:00"]),
         ("epoch_milliseconds", ["1000"], ["1970-01-01T00:00:01Z"], [{"a": 1}]),
@@ -234,3 +235,20 @@ def test_fields_and_models_take_the_right_to_read(owner, stranger, orders):
         assert "secret_plan" in str(owner.call("GET", f"/streams/{orders}/{route}"))
         with refused("access_denied"):
             stranger.call("GET", f"/streams/{orders}/{route}")
+
+
+def test_one_override_replaces_another(owner):
+    stream = owner.stream(overrides=[{"path": "t", "type": "epoch_seconds"}])
+    owner.send(stream, [{"t": 1_700_000_000_000}])
+    fill(owner, stream)
+    owner.stream(overrides=[{"path": "t", "type": "epoch_milliseconds"}])
+    assert owner.sql(f"SELECT * EXCLUDE (_id, _ingested_at) FROM {stream}") == [["2023-11-14T22:13:20Z"]]
+
+
+def test_a_map_that_shows_itself_late_gives_its_room_back(start_node):
+    user = start_node(typing={"max_columns": 10}).operator
+    stream = user.stream(schema={"$schema": "http://json-schema.org/draft-07/schema#", "prefixItems": 5})
+    for event in ({"m": dict.fromkeys("abcdefghijkl", 1), "early": 1}, {"m": {"12345": 1}}, {"new": 1}):
+        user.send(stream, [event])
+        found = types_of(user, stream)
+    assert found == {("m",): "JSON", ("early",): "BIGINT", ("new",): "BIGINT"}

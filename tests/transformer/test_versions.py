@@ -61,6 +61,8 @@ def test_latest_agrees_with_applying_the_versions_in_order(owner, merge, seed):
         [9, "10"],
         [2**63, 2**63 + 1],
         [None, 0],
+        ["1.9.0", "2.0.0"],
+        ["0009", "000a"],
         ["2024-03-01T12:00:00.000000001+05:00", "2024-03-01T10:00:00Z"],
         ["2024-03-01T10:00:00.1234567Z", "2024-03-01T10:00:00.12345678Z"],
     ],
@@ -80,7 +82,7 @@ def test_debezium_change_events(owner, wrapped):
         ("c", None, {"id": 2, "order": "b"}),
         ("u", {"id": 1, "order": "a"}, {"id": 1, "order": "c"}),
         ("d", {"id": 2}, None),
-        ("c", None, {"id": 3, "order": "d"}),
+        ("c", None, {"id": 3, "order": "d", "2024": 1}),
     ]
     events = [
         {"op": op, "before": before, "after": after, "source": {"lsn": lsn}, "ts_ms": 5}
@@ -139,3 +141,17 @@ def test_retraction_by_time_and_predicate_takes_duplicates_too_and_spares_later_
     for request, answer in [({}, "choose the events"), ({"where": "nope = 1"}, "invalid_sql")]:
         with refused(answer):
             retract(owner, stream, **request)
+
+
+def test_a_key_stays_the_same_key_when_its_column_widens(owner):
+    stream = owner.stream(dedup={"by": ["id"]}, latest={"key": ["id"], "deleted": {"path": "gone", "equals": 1}})
+    owner.send(
+        stream, '{"id":"a/é"}\n{"id":"a\\/\\u00e9"}\n{"id":5,"gone":1}\n{"id":5.0}\n{"id":"5","gone":0.5}'.encode()
+    )
+    assert owner.column(f"SELECT _id FROM {stream} ORDER BY _id") == [1, 3, 5]
+    assert owner.column(f"SELECT _id FROM {stream}__latest ORDER BY _id") == [1, 5]
+
+
+def test_a_predicate_is_not_confused_by_columns_named_raw_or_payload(owner, orders):
+    owner.send(orders, [{"raw": {"2024-01-01": 1}, "payload": "p"}, {"x": 2}])
+    assert retract(owner, orders, where="x = 2 OR (payload = 'p' AND _raw.payload LIKE '%raw%')")["events"] == 2

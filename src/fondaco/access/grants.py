@@ -1,68 +1,159 @@
-"""Owners open their tables to principals of any tenant."""
+"""Owners and their co-managers open tables to principals of any tenant."""
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, or_, select
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, delete, insert, or_, select, tuple_
 
 from fondaco.access import rights
 from fondaco.access.models import Grant, GrantRequest
 from fondaco.access.schema import grants
-from fondaco.core.errors import NotFound
+from fondaco.access.terms import Terms
+from fondaco.core.errors import AccessDenied, InvalidRequest, NotFound
 from fondaco.core.models import new_id
-from fondaco.core.store import Store
-from fondaco.identity import principals
+from fondaco.core.notifications.posting import notify
+from fondaco.core.store import Store, Transaction
+from fondaco.identity import principals, reservations
 from fondaco.identity.models import Caller
-from fondaco.identity.schema import principals as principal_rows
+from fondaco.identity.schema import tenants
 from fondaco.tables import catalog
+from fondaco.tables.models import Table, TableNotFound
 from fondaco.tables.names import TableName
+from fondaco.tables.schema import tables
+
+
+class Target(NamedTuple):
+    name: str
+    tenant_id: str
+    owner_id: str
+    # None for a whole schema.
+    table: Table | None
 
 
 class Grants:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def create(self, caller: Caller, request: GrantRequest) -> Grant:
-        """A grant on a stream covers all of its tables. Asking again returns the grant that exists."""
-        with self._store.transaction() as tx:
-            table = rights.require(tx.db, caller, TableName.parse(request.table, caller.tenant), "own")
-            grantee = principals.get(tx.db, principals.full_name(caller, request.to))
-            terms = {
-                "table_name": table.name,
-                "owner_id": table.owner_id,
-                "grantee_id": grantee.id,
+    def target(self, caller: Caller, request: GrantRequest) -> Target:
+        with self._store.read() as db:
+            return _target(db, caller, request)
+
+    def create(self, caller: Caller, request: GrantRequest, terms: Terms, within: Transaction | None = None) -> Grant:
+        """`terms` are the request's columns and filter, checked. Asking again returns the grant that exists."""
+        with self._store.transaction(within) as tx:
+            target = _target(tx.db, caller, request)
+            if request.expires_at and request.expires_at <= tx.now:
+                raise InvalidRequest("expires_at is in the past.")
+            own = (grants.c.table_name == target.name) & (grants.c.owner_id == target.owner_id)
+            bound = tx.db.scalars(select(grants.c.grantee_id).where(own)).all()
+            values = {
+                "grantee_id": reservations.ids_for(tx, caller, [request.to], bound)[0],
                 "privilege": request.privilege,
+                "terms": msgspec.json.encode(terms),
+                "expires_at": request.expires_at,
             }
-            same = [grants.c[name] == value for name, value in terms.items()]
-            if not _where(tx.db, *same):
-                tx.db.execute(insert(grants).values(id=new_id(), created_at=tx.now, **terms))
-                catalog.record(tx, caller, "grant.created", table, to=grantee.name, privilege=request.privilege)
-            return _where(tx.db, *same)[0]
+            same = [own, *(grants.c[name] == value for name, value in values.items())]
+            if found := described(tx.db, *same):
+                return found[0]
+            place = {"table_name": target.name, "tenant_id": target.tenant_id, "owner_id": target.owner_id}
+            origin = {"id": new_id(), "created_by": caller.name, "created_at": tx.now}
+            tx.db.execute(insert(grants).values(**place, **origin, **values))
+            (grant,) = described(tx.db, *same)
+            _record(tx, caller, "grant.created", grant, target.tenant_id, target.owner_id)
+            told = principals.people_of(tx.db, [str(values["grantee_id"])]) - {caller.id}
+            notify(
+                tx,
+                told,
+                "grant.created",
+                grant.table,
+                f"{caller.name} gave {grant.to} {grant.privilege} on {grant.table}.",
+            )
+            return grant
 
     def list(self, caller: Caller, table: str | None = None) -> list[Grant]:
-        """The grants on the caller's tables, and those that the caller holds."""
-        wanted = or_(grants.c.owner_id.in_(caller.acts_as), grants.c.grantee_id.in_(caller.acts_as))
+        """The grants in force that the caller manages or holds."""
+        wanted = or_(_managed_by(caller), grants.c.grantee_id.in_(caller.acts_as)) & rights.is_in_force(caller.at)
         if table:
-            wanted &= grants.c.table_name == str(TableName.parse(table, caller.tenant))
+            name = str(TableName.parse(table, caller.tenant))
+            wanted &= grants.c.table_name.in_([name, rights.schema_of(name)])
         with self._store.read() as db:
-            return _where(db, wanted)
+            return described(db, wanted)
 
     def revoke(self, caller: Caller, grant_id: str) -> None:
         """Requests that start afterwards are refused."""
         with self._store.transaction() as tx:
-            owned = (grants.c.id == grant_id) & grants.c.owner_id.in_(caller.acts_as)
-            found = _where(tx.db, owned)
-            if not found:
-                raise NotFound(f"There is no grant {grant_id[:80]!r} on a table of yours.")
-            owner_id = tx.db.scalar(delete(grants).where(owned).returning(grants.c.owner_id))
-            grant = found[0]
-            tenant_id = tx.db.scalar(select(principal_rows.c.tenant_id).where(principal_rows.c.id == owner_id))
-            details = {"to": grant.to, "privilege": grant.privilege}
-            tx.record(caller, "grant.revoked", grant.table, tenant_id=tenant_id, owner_id=owner_id, **details)
+            this = grants.c.id == grant_id
+            row = tx.db.execute(select(grants).where(this, _managed_by(caller))).first()
+            if row is None:
+                raise NotFound(f"There is no grant {grant_id[:80]!r} on a table that you manage.")
+            if row.privilege == "manage" and row.owner_id not in caller.acts_as:
+                raise AccessDenied("Only an owner appoints and removes co-managers.")
+            _record(tx, caller, "grant.revoked", described(tx.db, this)[0], row.tenant_id, row.owner_id)
+            tx.db.execute(delete(grants).where(this))
 
 
-def _where(db: Connection, *conditions: ColumnElement[bool]) -> list[Grant]:
-    rows = db.execute(
-        select(grants, grants.c.table_name.label("table"), principal_rows.c.name.label("to"))
-        .join(principal_rows, principal_rows.c.id == grants.c.grantee_id)
-        .where(*conditions)
-        .order_by(grants.c.table_name, grants.c.created_at)
+def described(db: Connection, *conditions: ColumnElement[bool]) -> list[Grant]:
+    rows = db.execute(select(grants).where(*conditions).order_by(grants.c.table_name, grants.c.created_at)).all()
+    names, pending = reservations.names_of(db, {each for row in rows for each in (row.grantee_id, row.owner_id)})
+    return [
+        Grant.of(
+            row,
+            table=row.table_name,
+            owner=names[row.owner_id],
+            to=names[row.grantee_id],
+            pending=row.grantee_id in pending,
+            columns=(terms := msgspec.json.decode(row.terms, type=Terms)).written_columns,
+            row_filter=terms.filter and terms.filter.sql,
+        )
+        for row in rows
+    ]
+
+
+def _record(tx: Transaction, caller: Caller, action: str, grant: Grant, tenant_id: str, owner_id: str) -> None:
+    details = grant.model_dump(
+        mode="json", include={"to", "privilege", "columns", "row_filter", "expires_at"}, exclude_none=True
     )
-    return [Grant.of(row) for row in rows]
+    tx.record(caller, action, grant.table, tenant_id=tenant_id, owner_id=owner_id, **details)
+
+
+def _managed_by(caller: Caller) -> ColumnElement[bool]:
+    held = (
+        select(grants.c.table_name, grants.c.owner_id)
+        .where(grants.c.grantee_id.in_(caller.acts_as), grants.c.privilege == "manage", rights.is_in_force(caller.at))
+        .correlate(None)
+    )
+    managed_tables = select(tables.c.name, tables.c.owner_id).where(rights.held_by(caller, "manage")).correlate(None)
+    place = tuple_(grants.c.table_name, grants.c.owner_id)
+    return grants.c.owner_id.in_(caller.acts_as) | place.in_(held) | place.in_(managed_tables)
+
+
+def _target(db: Connection, caller: Caller, request: GrantRequest) -> Target:
+    name = TableName.parse(request.table, caller.tenant)
+    if name.table != "*":
+        table = rights.require(db, caller, name, "own" if request.privilege == "manage" else "manage")
+        return Target(table.name, table.tenant_id, table.owner_id, table)
+    name._replace(table="any").require_creatable()
+    owners = _owners_in_schema(db, caller, name, managed=request.privilege != "manage")
+    if request.owner:
+        owner = principals.find(db, principals.full_name(caller, request.owner))
+        may_start = owner and owner.id in caller.acts_as and name.tenant == caller.tenant
+        owners = [owner.id] if owner and (owner.id in owners or may_start) else []
+    elif not owners and name.tenant == caller.tenant:
+        owners = [caller.id]
+    if not owners:
+        raise TableNotFound(name)
+    if len(owners) > 1:
+        choices = ", ".join(sorted(principals.names_of(db, owners).values()))
+        raise InvalidRequest(f"You act for several owners in this schema. Name one as `owner`: {choices}.")
+    tenant_id = db.execute(select(tenants.c.id).where(tenants.c.name == name.tenant)).scalar_one()
+    return Target(str(name), tenant_id, owners[0], None)
+
+
+def _owners_in_schema(db: Connection, caller: Caller, name: TableName, managed: bool) -> Sequence[str]:
+    own = (catalog.starts_with(str(name)[:-1]), catalog.LIVE, tables.c.owner_id.in_(caller.acts_as))
+    owners = set(db.scalars(select(tables.c.owner_id).where(*own)))
+    if managed:
+        held = (grants.c.table_name == str(name), grants.c.privilege == "manage", rights.is_in_force(caller.at))
+        owners |= set(db.scalars(select(grants.c.owner_id).where(*held, grants.c.grantee_id.in_(caller.acts_as))))
+    return sorted(owners)

@@ -1,6 +1,6 @@
 """An owner drops a table, and may restore it for as long as its history is kept."""
 
-from fondaco.access import rights
+from fondaco.access import masks, rights
 from fondaco.core.errors import NotFound
 from fondaco.core.store import Store
 from fondaco.identity.models import Caller
@@ -38,7 +38,10 @@ class Lifecycle:
             new.require_creatable()
             catalog.require_free(tx.db, new)
             (table,) = catalog.where(tx.db, tables.c.id == matches[0])
+            if new != old:
+                masks.leave_on_name(tx, table)
             table = catalog.change(tx, table, dropped_at=None, name=str(new))
+            masks.inherit(tx, table)
             catalog.record(tx, caller, "table.restored", table, dropped_as=str(old))
             return table
 

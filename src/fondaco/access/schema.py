@@ -1,16 +1,47 @@
-from sqlalchemy import Column, ForeignKey, String, Table
+from sqlalchemy import Column, ForeignKey, LargeBinary, String, Table
 
 from fondaco.core.database import Moment
 from fondaco.core.schema import control
 
-# A grant is on a name, so it outlives a rebuild, and it covers only a table of the owner who gave it.
+# A grant is on a name, or on `tenant.schema.*`, so it outlives a rebuild. It covers only its owner's tables.
 grants = Table(
     "grants",
     control,
     Column("id", String, primary_key=True),
     Column("table_name", String, nullable=False, index=True),
+    Column("tenant_id", ForeignKey("tenants.id"), nullable=False),
     Column("owner_id", ForeignKey("principals.id"), nullable=False, index=True),
-    Column("grantee_id", ForeignKey("principals.id"), nullable=False, index=True),
+    # A principal's id, or one that is reserved for it.
+    Column("grantee_id", String, nullable=False, index=True),
     Column("privilege", String, nullable=False),
+    Column("terms", LargeBinary, nullable=False),
+    Column("expires_at", Moment),
+    Column("created_by", String, nullable=False),
     Column("created_at", Moment, nullable=False),
+)
+
+# A table's masks. The row outlives the table, so that the next one of that name and owner inherits them.
+mask_sets = Table(
+    "mask_sets",
+    control,
+    Column("table_id", String, primary_key=True),
+    Column("table_name", String, nullable=False, index=True),
+    Column("owner_id", ForeignKey("principals.id"), nullable=False),
+    Column("masks", LargeBinary, nullable=False),
+)
+
+hash_keys = Table(
+    "hash_keys",
+    control,
+    Column("owner_id", ForeignKey("principals.id"), primary_key=True),
+    Column("secret", String, nullable=False),
+)
+
+handovers = Table(
+    "handovers",
+    control,
+    Column("table_id", ForeignKey("tables.id", ondelete="CASCADE"), primary_key=True),
+    Column("from_id", ForeignKey("principals.id"), nullable=False),
+    Column("to_id", ForeignKey("principals.id"), nullable=False, index=True),
+    Column("offered_at", Moment, nullable=False),
 )

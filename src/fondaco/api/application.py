@@ -8,7 +8,7 @@ from starlette.types import Lifespan
 from fondaco import __version__
 from fondaco.api import problems
 from fondaco.api.gateway import Gateway
-from fondaco.api.routes import access, files, identity, operations, sql, streams, typed
+from fondaco.api.routes import access, files, identity, notifications, operations, sql, sso, streams, typed
 from fondaco.api.services import Services
 from fondaco.core.errors import FondacoError
 from fondaco.core.settings import Settings
@@ -23,6 +23,8 @@ def create_api(services: Services, settings: Settings, lifespan: Lifespan[FastAP
         # The stock documentation pages load their scripts from other sites.
         docs_url=None,
         redoc_url=None,
+        # Its records of failed validation would hold what users sent.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         redirect_slashes=False,
         responses={"default": {"description": "A problem document (RFC 9457).", "content": problem}},
         generate_unique_id_function=lambda route: route.name,
@@ -30,6 +32,6 @@ def create_api(services: Services, settings: Settings, lifespan: Lifespan[FastAP
     api.state.services = services
     for kind in (FondacoError, RequestValidationError, HTTPException, Exception):
         api.add_exception_handler(kind, problems.handle)
-    for module in (sql, streams, typed, files, access, identity, operations):
+    for module in (sql, streams, typed, files, access, identity, sso, notifications, operations):
         api.include_router(module.router)
     return Gateway(api, services, settings)

@@ -15,6 +15,8 @@ MEDIA_TYPES: dict[Format, str] = {
     "parquet": "application/vnd.apache.parquet",
     "arrow": "application/vnd.apache.arrow.stream",
 }
+# Clients refuse longer headers.
+_MOST_LISTED = 1500
 
 
 def accepted_format(accept: str) -> Format:
@@ -46,12 +48,14 @@ class ResultResponse(Response):
     async def _answer(self, send: Send) -> None:
         started = False
 
-        async def deliver(chunk: bytes, more: bool = True) -> None:
+        async def deliver(chunk: bytes, masked: list[int], more: bool = True) -> None:
             nonlocal started
             if not started:
                 started = True
+                if masked:
+                    self.headers["Fondaco-Masked-Columns"] = ",".join(map(str, masked[:_MOST_LISTED]))
                 await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             await send({"type": "http.response.body", "body": chunk, "more_body": more})
 
         await self._run(deliver)
-        await deliver(b"", more=False)
+        await deliver(b"", [], more=False)

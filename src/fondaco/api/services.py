@@ -8,14 +8,20 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from fondaco.access.grants import Grants
 from fondaco.access.lifecycle import Lifecycle
+from fondaco.access.ownership import Ownership
+from fondaco.core.notifications.service import Notifications
 from fondaco.governed.definitions import Definitions
+from fondaco.governed.descriptions import Descriptions
+from fondaco.governed.readers import Readers
 from fondaco.identity.accounts import Accounts
 from fondaco.identity.audit import Audit
 from fondaco.identity.groups import Groups
 from fondaco.identity.models import Caller
+from fondaco.identity.sso.service import SingleSignOn
 from fondaco.identity.tenants import Tenants
 from fondaco.identity.tokens import Tokens
 from fondaco.sources.loader import Loader
+from fondaco.sql.granting import Granting
 from fondaco.sql.queries import Queries
 from fondaco.sql.retraction import Retraction
 from fondaco.sql.warehouses import Warehouses
@@ -31,8 +37,14 @@ class Services:
     tenants: Tenants
     accounts: Accounts
     groups: Groups
+    sso: SingleSignOn
     audit: Audit
+    notifications: Notifications
     grants: Grants
+    granting: Granting
+    ownership: Ownership
+    readers: Readers
+    descriptions: Descriptions
     lifecycle: Lifecycle
     streams: Streams
     ingest: Ingest

@@ -8,24 +8,30 @@ from datetime import timedelta
 
 from fondaco.access.grants import Grants
 from fondaco.access.lifecycle import Lifecycle
+from fondaco.access.ownership import Ownership, owners_served
 from fondaco.api.services import Services
 from fondaco.app.directory import DataDirectory
 from fondaco.app.operator import renew_token_file
 from fondaco.core.clock import Clock
 from fondaco.core.jobs import Job, Jobs
 from fondaco.core.metrics import WORKERS
+from fondaco.core.notifications.service import Notifications
 from fondaco.core.settings import Settings
 from fondaco.core.store import Store
 from fondaco.core.workers import Workers
 from fondaco.engine.pool import WorkerPool
 from fondaco.governed.definitions import Definitions
+from fondaco.governed.descriptions import Descriptions
 from fondaco.governed.door import Door
+from fondaco.governed.readers import Readers
 from fondaco.identity.accounts import Accounts
 from fondaco.identity.audit import Audit
 from fondaco.identity.groups import Groups
+from fondaco.identity.sso.service import SingleSignOn
 from fondaco.identity.tenants import Tenants
 from fondaco.identity.tokens import Tokens
 from fondaco.sources.loader import Loader
+from fondaco.sql.granting import Granting
 from fondaco.sql.queries import Queries
 from fondaco.sql.retraction import Retraction
 from fondaco.sql.warehouses import Warehouses
@@ -66,20 +72,28 @@ class Platform:
         self.jobs = Jobs(store, directory.node_id())
         self._flush_job = Job("flush", min(settings.streams.flush_seconds / 2, 1), flusher.run)
 
-        tokens = Tokens(store, settings.identity)
+        sso = SingleSignOn(store)
+        tokens = Tokens(store, settings.identity, sso.authenticate)
         warehouses = Warehouses(store, settings.sql)
         streams = Streams(store, inbox, delta, flusher, reader, settings.tables)
         quarantine = Quarantine(store, inbox, storage, flusher, settings.streams)
         transformer = self._transformer()
+        grants = Grants(store)
         door = Door(store, storage, reader, transformer)
         queries = Queries(door, tokens, warehouses, self.pool, clock, settings.sql)
         self.services = Services(
             tokens=tokens,
             tenants=Tenants(store, tokens),
-            accounts=Accounts(store, tokens, settings.identity),
+            accounts=Accounts(store, tokens, settings.identity, owners_served),
             groups=Groups(store),
+            sso=sso,
             audit=Audit(store),
-            grants=Grants(store),
+            notifications=Notifications(store, settings),
+            grants=grants,
+            granting=Granting(store, grants, transformer, queries),
+            ownership=Ownership(store),
+            readers=Readers(store, transformer),
+            descriptions=Descriptions(store, transformer),
             lifecycle=Lifecycle(store),
             streams=streams,
             loader=Loader(store, streams, inbox, flusher, directory.path / "uploads", settings),
@@ -107,7 +121,7 @@ class Platform:
         if settings.background:
             self.flusher.after_flush.append(lambda _dataset: self._typing_job.wake.set())
         self.upkeep.after_tending.append(self.typing.tend if settings.background else self.typing.tidy)
-        views = Views(registry, self.filler, delta, self.flusher, self.reader)
+        views = Views(registry, self.filler, delta, self.flusher)
         return Transformer(store, inbox, self.reader, registry, self.filler, views)
 
     @asynccontextmanager
@@ -118,6 +132,9 @@ class Platform:
         if self.settings.typing.background:
             self.jobs.start(self._typing_job)
         idling = asyncio.create_task(self._stop_idle_workers())
+        self.jobs.start(
+            Job("notify", min(self.settings.notifications.retry_seconds, 1), self.services.notifications.run)
+        )
         self.jobs.start(Job("housekeeping", 600, self._keep_house))
         try:
             yield

@@ -1,8 +1,6 @@
 """The `fondaco streams` commands that concern typed tables."""
 
-import re
 import sys
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,12 +13,11 @@ from fondaco.cli.generated import emit
 from fondaco.cli.options import AsJson, Limit, StreamName, verb
 from fondaco.cli.output import print_json, print_table, show
 from fondaco.cli.text import note
+from fondaco.cli.values import field_path, moment
 from fondaco.client import Client
 from fondaco.client.nouns.streams import Streams
 
 app = verb()
-_AGO = re.compile(r"(\d{1,6})([smhd])")
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 Moment = Annotated[str | None, Option(metavar="TIME", help="An ISO time, local unless it says, or an age such as 2h.")]
 
 
@@ -70,7 +67,7 @@ def override(
     chosen = {key: value for key, value in {"name": name, "table": table, "type": type}.items() if value}
     if bool(chosen) == remove:
         raise Failure("Give --name, --table or --type, or else --remove.")
-    streams, written = Client().streams, _path(path)
+    streams, written = Client().streams, field_path(path)
     overrides = streams.describe(stream).overrides
     others = [each for each in overrides if each["path"] != written]
     before = next((each for each in overrides if each["path"] == written), {"path": written})
@@ -87,7 +84,7 @@ def dedup(
     """Keep only the first of equal events in the typed tables."""
     if bool(by) == content:
         raise Failure("Give either --by or --content.")
-    show(_existing(stream).change(stream, dedup={"by": list(map(_path, by)) if by else "content"}), as_json)
+    show(_existing(stream).change(stream, dedup={"by": list(map(field_path, by)) if by else "content"}), as_json)
 
 
 @app.command()
@@ -101,12 +98,12 @@ def latest(
     as_json: AsJson = False,
 ) -> None:
     """Offer the newest version of each key as STREAM__latest."""
-    options: dict[str, Any] = {"key": list(map(_path, key)), "merge": merge, "debezium": debezium}
+    options: dict[str, Any] = {"key": list(map(field_path, key)), "merge": merge, "debezium": debezium}
     if version:
-        options["version"] = _path(version)
+        options["version"] = field_path(version)
     if deleted:
         path, has_value, value = deleted.partition("=")
-        options["deleted"] = {"path": _path(path), "equals": value if has_value else True}
+        options["deleted"] = {"path": field_path(path), "equals": value if has_value else True}
     show(_existing(stream).change(stream, latest=options), as_json)
 
 
@@ -137,7 +134,7 @@ def retract(
 ) -> None:
     """Preview, then move events to the quarantine, as if they had never come."""
     streams = Client().streams
-    chosen: dict[str, Any] = {"since": _moment(since), "until": _moment(until), "sender": sender, "where": where}
+    chosen: dict[str, Any] = {"since": moment(since), "until": moment(until), "sender": sender, "where": where}
     preview = streams.retract(stream, **chosen)
     if not (yes and as_json and preview.events):
         show(preview, as_json)
@@ -153,7 +150,7 @@ def retract(
     )
     if as_json:
         print_json(moved)
-    note(f"Moved {moved.events:,} events. To undo: fondaco quarantine replay {stream} --code retracted")
+    note(f"Moved {moved.events:,} events. To bring them back: fondaco quarantine replay {stream} --code retracted")
 
 
 def _existing(stream: str) -> Streams:
@@ -161,24 +158,6 @@ def _existing(stream: str) -> Streams:
     streams = Client().streams
     streams.describe(stream)
     return streams
-
-
-def _moment(text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    if ago := _AGO.fullmatch(text):
-        return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
-    try:
-        return datetime.fromisoformat(text).astimezone()
-    except ValueError:
-        raise Failure(f"{text!r} is not a time. Write 2027-01-31T09:00Z, or an age such as 30m, 2h or 1d.") from None
-
-
-def _path(text: str) -> str | list[str | None]:
-    try:
-        return msgspec.json.decode(text, type=list[str | None]) if text.startswith('["') else text
-    except msgspec.DecodeError as error:
-        raise Failure(f"{text!r} is not a JSON list of keys: {error}.") from None
 
 
 def _written(path: list[str | None]) -> str:

@@ -10,14 +10,18 @@ from fondaco.client.batches import BATCH_BYTES, Batch, Receipt
 from fondaco.client.connection import Connection, path
 from fondaco.client.delivery import Courier, batches_of
 from fondaco.client.loading import LoadReceipt, ReadOptions
+from fondaco.client.nouns.access import Access
 from fondaco.client.nouns.audit import Audit
 from fondaco.client.nouns.grants import Grants
 from fondaco.client.nouns.groups import Groups
+from fondaco.client.nouns.masks import Masks
+from fondaco.client.nouns.notifications import Notifications
 from fondaco.client.nouns.principals import Profile, whoami
 from fondaco.client.nouns.quarantine import Quarantine
-from fondaco.client.nouns.queries import Parameters, Queries
+from fondaco.client.nouns.queries import Parameters, Queries, QueryOptions
 from fondaco.client.nouns.server import Server
 from fondaco.client.nouns.service_accounts import ServiceAccounts
+from fondaco.client.nouns.sso import SingleSignOn
 from fondaco.client.nouns.streams import Streams
 from fondaco.client.nouns.tenants import Tenants
 from fondaco.client.nouns.tokens import Tokens
@@ -51,13 +55,17 @@ class Client:
         self._api = api = Connection(target.choose(url, token, data), ca_bundle, allow_plaintext, timeout_seconds)
         self._courier = Courier(api, retry_seconds)
 
+        self.access = Access(api)
         self.audit = Audit(api)
         self.grants = Grants(api)
         self.groups = Groups(api)
+        self.masks = Masks(api)
+        self.notifications = Notifications(api)
         self.quarantine = Quarantine(api)
         self.queries = Queries(api)
         self.server = Server(api)
         self.service_accounts = ServiceAccounts(api)
+        self.sso = SingleSignOn(api)
         self.streams = Streams(api)
         self.tenants = Tenants(api)
         self.tokens = Tokens(api)
@@ -71,9 +79,9 @@ class Client:
     def whoami(self) -> Profile:
         return whoami(self._api)
 
-    def sql(self, sql: str, parameters: Parameters = None, *, warehouse: str | None = None) -> Result:
+    def sql(self, sql: str, parameters: Parameters = None, **options: Unpack[QueryOptions]) -> Result:
         """The whole result, in memory. For a larger one, see `queries.batches` and `queries.download`."""
-        return self.queries.run(sql, parameters, warehouse=warehouse)
+        return self.queries.run(sql, parameters, **options)
 
     def send(self, stream: str, events: object, *, idempotency_key: str | None = None) -> Receipt:
         """One event or an iterable of them. If any has no JSON form, none is sent."""

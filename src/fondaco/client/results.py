@@ -19,12 +19,13 @@ if TYPE_CHECKING:
 class Column(NamedTuple):
     name: str
     type: "pa.DataType"
+    masked: bool = False
 
 
 class Result:
     def __init__(self, table: "pa.Table") -> None:
         self._table = table
-        self.columns = [Column(field.name, field.type) for field in table.schema]
+        self.columns = [Column(field.name, field.type, b"masked" in (field.metadata or {})) for field in table.schema]
 
     @cached_property
     def rows(self) -> list[tuple[Any, ...]]:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 MB = 1024 * 1024
@@ -83,6 +83,18 @@ class SqlSettings(Section, frozen=True):
     worker_idle_seconds: float = Field(default=60, gt=0, description="Idle time after which a worker process exits.")
 
 
+class OutboundSettings(Section, frozen=True):
+    allow: str = Field(default="", description="Private networks and plain-HTTP hosts that tenants' URLs may reach.")
+    timeout_seconds: float = Field(default=10, gt=0, description="Time limit of one outbound request.")
+
+
+class NotificationSettings(Section, frozen=True):
+    smtp_url: SecretStr | None = Field(default=None, description="The mail server, as smtp://user:password@host:port.")
+    mail_from: str = Field(default="fondaco@localhost", description="The sender of mail.")
+    retry_seconds: float = Field(default=30, gt=0, description="Pause before a delivery's second try; it then doubles.")
+    keep_days: float = Field(default=90, gt=0, description="How long notifications are kept.")
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FONDACO_", env_nested_delimiter="__", frozen=True)
 
@@ -102,3 +114,5 @@ class Settings(BaseSettings):
     typing: TypingSettings = TypingSettings()
     tables: TableSettings = TableSettings()
     sql: SqlSettings = SqlSettings()
+    outbound: OutboundSettings = OutboundSettings()
+    notifications: NotificationSettings = NotificationSettings()

@@ -47,6 +47,22 @@ class Part(Struct, frozen=True):
     where: str | None = None
 
 
+class MaskRule(Struct, frozen=True, omit_defaults=True):
+    method: Literal["redact", "null", "hash", "partial", "generalise"]
+    keep_first: int = 0
+    keep_last: int = 4
+    step: int = 10
+    unit: Literal["year", "month", "day"] = "year"
+    secret: str = ""
+
+
+class JsonPolicy(Struct, frozen=True):
+    """Patterns of keys with their masks, and the only paths that stay; None keeps all."""
+
+    rules: tuple[tuple[tuple[str, ...], MaskRule], ...]
+    kept: tuple[tuple[str, ...], ...] | None
+
+
 class Relation(Struct, frozen=True):
     """What one table reference stands for. Every piece of SQL in it is trusted.
 
@@ -64,3 +80,11 @@ class Relation(Struct, frozen=True):
     secure: bool = True
     # The columns that `select` gives, where they are not `columns`.
     shown: tuple[Column, ...] = ()
+    # Those of them that hold masked values.
+    masked: frozenset[str] = frozenset()
+    # Functions from JSON text to JSON text that `select` calls, by name.
+    functions: dict[str, JsonPolicy] = {}
+    # Text in `select` that no error message may show.
+    secrets: frozenset[str] = frozenset()
+    # What takes the place of `select` if that does not bind.
+    fallback: str | None = None

@@ -1,6 +1,7 @@
 """The messages between the server and a worker: one line of JSON each, over a socket.
 
-Results travel apart, as plain bytes over a pipe. A reply follows the last byte of its result,
+Results travel apart, over a pipe: a line that lists the columns, then plain bytes.
+ A reply follows the last byte of its result,
 so the server has the whole result once it has seen the reply and emptied the pipe.
 """
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 
 from fondaco.core.errors import FondacoError
 from fondaco.engine.errors import InvalidSql, QueryOutOfMemory, SqlNotAllowed, WorkerFailed
-from fondaco.engine.models import Format, Limits, Parameters, Relation, TableUse
+from fondaco.engine.models import Column, Format, Limits, Parameters, Relation, TableUse
 
 _ERRORS = {error.code: error for error in (InvalidSql, QueryOutOfMemory, SqlNotAllowed, WorkerFailed)}
 
@@ -23,6 +24,16 @@ class Analyze(Struct, tag=True):
 class Run(Struct, tag=True):
     relations: list[Relation]
     format: Format
+
+
+class CheckPredicate(Struct, tag=True):
+    predicate: str
+    columns: tuple[Column, ...] | None
+    limits: Limits
+
+
+class Checked(Struct, tag=True):
+    names: frozenset[str]
 
 
 class Analyzed(Struct, tag=True):
@@ -46,5 +57,5 @@ class Failed(Struct, tag=True):
         return self.code in (InvalidSql.code, SqlNotAllowed.code)
 
 
-Request = Analyze | Run
-Reply = Analyzed | Finished | Failed
+Request = Analyze | Run | CheckPredicate
+Reply = Analyzed | Checked | Finished | Failed

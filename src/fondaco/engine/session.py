@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+import msgspec
+
 from fondaco.engine.errors import InvalidSql, QueryTimeout, ResultTooLarge, WorkerFailed
-from fondaco.engine.models import Format, Limits, Parameters, Relation, TableUse
+from fondaco.engine.models import Column, Format, Limits, Parameters, Relation, TableUse
 from fondaco.engine.process import WorkerProcess
-from fondaco.engine.protocol import Analyze, Analyzed, Failed, Reply, Request, Run
+from fondaco.engine.protocol import Analyze, Analyzed, Checked, CheckPredicate, Failed, Reply, Request, Run
 
 _HELD_BACK_BYTES = 1 << 20
 
@@ -20,6 +22,8 @@ class Session:
         self._limits = limits
         self._scratch = scratch
         self.used_scratch = False
+        # Their positions in the result; set before its first piece.
+        self.masked_columns: list[int] = []
         self._ended = False
         self._timed_out = False
         self._deadline = asyncio.get_running_loop().call_later(limits.timeout_seconds, self._time_out)
@@ -44,6 +48,12 @@ class Session:
         assert isinstance(reply, Analyzed)
         return reply.uses
 
+    async def check_predicate(self, predicate: str, columns: tuple[Column, ...] | None) -> frozenset[str]:
+        """Guard a row filter and, given columns, bind it. Returns the names that it reads."""
+        (reply,) = [item async for item in self._exchange(CheckPredicate(predicate, columns, self._limits))]
+        assert isinstance(reply, Checked)
+        return reply.names
+
     async def run(self, relations: list[Relation], format: Format) -> AsyncIterator[bytes]:
         """Run the analysed query over one relation for each table it names, and yield the result.
 
@@ -51,8 +61,16 @@ class Session:
         """
         items = self._exchange(Run(relations, format))
         chunks: AsyncIterator[bytes] = (item async for item in items if isinstance(item, bytes))
+        columns, rest = b"", b""
+        async for chunk in chunks:
+            line, ended, rest = chunk.partition(b"\n")
+            columns += line
+            if ended:
+                break
+        self.masked_columns = [at for at, column in enumerate(msgspec.json.decode(columns)) if column.get("masked")]
+        chunks = _after(rest, chunks)
         if format == "json":
-            chunks = self._json_document(chunks)
+            chunks = self._json_document(columns, chunks)
         held: list[bytes] = []
         total_bytes = 0
         async for chunk in chunks:
@@ -68,21 +86,18 @@ class Session:
         self._ended = True
         self._deadline.cancel()
 
-    async def _json_document(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-        """Join the worker's lines (the columns, then one for each row) once all are within the limits."""
+    async def _json_document(self, columns: bytes, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        """Join the worker's lines, one for each row, once all are within the limits."""
         limits = self._limits
-        held = [b'{"columns":']
+        held = [b'{"columns":' + columns + b',"rows":[']
         total_bytes = lines = 0
         async for chunk in chunks:
-            in_columns = lines == 0
             total_bytes += len(chunk)
             lines += chunk.count(b"\n")
-            if lines - 1 > limits.max_json_rows:
+            if lines > limits.max_json_rows:
                 raise self._too_large(f"{limits.max_json_rows:,} rows")
             if total_bytes > limits.max_json_mb << 20:
                 raise self._too_large(f"{limits.max_json_mb:,} MB")
-            if in_columns:
-                chunk = chunk.replace(b"\n", b',"rows":[', 1)
             held.append(chunk.replace(b"\n", b","))
         held[-1] = held[-1].removesuffix(b",") + b"]}"
         for piece in held:
@@ -113,3 +128,10 @@ class Session:
     def _time_out(self) -> None:
         self._timed_out = True
         self._worker.kill()
+
+
+async def _after(first: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    if first:
+        yield first
+    async for chunk in rest:
+        yield chunk

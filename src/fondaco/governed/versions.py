@@ -34,36 +34,53 @@ class _Reader:
 
     def key(self, alternatives: Sequence[Path]) -> list[str]:
         """One expression for each part of a key that stands at the first of these paths that has a value."""
+        return [self._first(fields) for fields in self._parts(alternatives)] or ["NULL"]
+
+    def order(self, alternatives: Sequence[Path]) -> list[str]:
+        """Terms that put the highest version first."""
+        terms = []
+        for fields in self._parts(alternatives):
+            value = self._first(fields)
+            if all(field.type not in ("VARCHAR", "JSON") for field in fields) and _are_alike(fields):
+                terms.append(value)
+                continue
+            # Text may hold numbers, so that "9" is before "10", or times too fine for a timestamp.
+            text = f"ltrim({value}::VARCHAR, '\"')"
+            is_number = f"bool_and(regexp_full_match({text}, '-?[0-9]+([.][0-9]+)?')) OVER ()"
+            moment = f"try_cast({text} AS TIMESTAMPTZ)"
+            terms += [f"CASE WHEN {is_number} THEN try_cast({text} AS {kind}) END" for kind in ("DOUBLE", "HUGEINT")]
+            terms += [
+                moment,
+                f"CASE WHEN {moment} IS NOT NULL THEN '0' || regexp_extract({text}, '[.][0-9]+') END",
+                text,
+            ]
+        return terms
+
+    def equals(self, path: Path, value: bool | int | str) -> str:
+        text = literal(value if isinstance(value, str) else msgspec.json.encode(value).decode())
+        values = (f"trim({self.column(field)}::VARCHAR, '\"')" for field in self.at(path) if field.path == path)
+        tests = [f"regexp_replace({value}, '[.]0+$', '') = {text}" for value in values]
+        return f"coalesce({' OR '.join(tests) or 'false'}, false)"
+
+    def _parts(self, alternatives: Sequence[Path]) -> list[list[Field]]:
         parts: dict[tuple[Path, bool], list[Field]] = {}
         for path in alternatives:
             for field in self.at(path):
                 parts.setdefault((field.path[len(path) :], field.unfit), []).append(field)
-        return [self._first(fields) for fields in parts.values()] or ["NULL"]
-
-    def order(self, path: Path) -> list[str]:
-        terms = []
-        for field in (each for each in self.at(path) if not each.unfit):
-            value = self.column(field)
-            if field.type not in ("VARCHAR", "JSON"):
-                terms.append(value)
-                continue
-            # Text may hold numbers, or times too fine for a timestamp, and "9" must not come after "10".
-            text = f"trim({value}::VARCHAR, '\"')"
-            terms += [f"try_cast({text} AS {kind})" for kind in ("DOUBLE", "HUGEINT", "TIMESTAMPTZ")]
-            terms += [f"try_cast('0' || regexp_extract({text}, '[.][0-9]+') AS DOUBLE)", text]
-        return [f"{term} DESC NULLS LAST" for term in terms]
-
-    def equals(self, path: Path, value: bool | int | str) -> str:
-        text = literal(value if isinstance(value, str) else msgspec.json.encode(value).decode())
-        tests = [f"trim({self.column(field)}::VARCHAR, '\"') = {text}" for field in self.at(path) if field.path == path]
-        return f"coalesce({' OR '.join(tests) or 'false'}, false)"
+        return list(parts.values())
 
     def _first(self, fields: Sequence[Field]) -> str:
         values = [self.column(field) for field in fields]
-        kinds = {
-            "number" if field.type == "BIGINT" or field.type.startswith("DECIMAL") else field.type for field in fields
-        }
-        return f"coalesce({', '.join(values if len(kinds) == 1 else (f'to_json({value})' for value in values))})"
+        if _are_alike(fields) and fields[0].type != "JSON":
+            return f"coalesce({', '.join(values)})"
+        # One spelling for each value, in which a string still differs from a number.
+        json = f"coalesce({', '.join(f'to_json({value})' for value in values)})"
+        plain = f"regexp_replace({json}::VARCHAR, '([.][0-9]*[1-9])0+$|[.]0+$', '\\1')"
+        return f"CASE WHEN json_type({json}) = 'VARCHAR' THEN '\"' || ({json}->>'$') ELSE {plain} END"
+
+
+def _are_alike(fields: Sequence[Field]) -> bool:
+    return len({"number" if field.type.startswith(("BIGINT", "DECIMAL")) else field.type for field in fields}) == 1
 
 
 def keys_of(events: TypedTable, paths: Iterable[Written]) -> tuple[list[str], list[Field]]:
@@ -89,18 +106,23 @@ def latest_fields(events: TypedTable, options: Latest) -> dict[str, Field]:
     return shown
 
 
-def latest(events: TypedTable, options: Latest, shown: Mapping[str, Field]) -> tuple[str, list[Field]]:
-    """A query over `events`, and the fields that it reads."""
+def latest(events: TypedTable, options: Latest, shown: Mapping[str, Field], is_allowed: str) -> tuple[str, list[Field]]:
+    """A query over `events`, and the fields that it reads. A merge takes values only from allowed events."""
     reader, top = _Reader(events), _envelope(events) if options.debezium else ()
     images = [(*top, "after"), (*top, "before")] if options.debezium else [()]
     keys = [part for path in options.key for part in reader.key([(*image, *parse_path(path)) for image in images])]
-    versions = [options.version] if options.version else _DEBEZIUM_ORDER if options.debezium else []
-    order = ", ".join([*(term for each in versions for term in reader.order((*top, *parse_path(each)))), f"{ID} DESC"])
+    ranks = []
+    if options.version:
+        places = [*images, top] if options.debezium else images
+        ranks += reader.order([(*place, *parse_path(options.version)) for place in places])
+    for each in _DEBEZIUM_ORDER if options.debezium else ():
+        ranks += reader.order([(*top, *parse_path(each))])
+    order = ", ".join([*(f"_rank{at} DESC NULLS LAST" for at in range(len(ranks))), f"{ID} DESC"])
     deleted = reader.equals(parse_path(options.deleted.path), options.deleted.equals) if options.deleted else "false"
-    source = "events"
+    source = f"(SELECT {', '.join(['*', *(f'{rank} AS _rank{at}' for at, rank in enumerate(ranks))])} FROM events)"
     if options.debezium:
         deleted, truncates = reader.equals((*top, "op"), "d"), reader.equals((*top, "op"), "t")
-        source = f"(SELECT * FROM events QUALIFY NOT bool_or({truncates}) OVER (ORDER BY {order}))"
+        source = f"(SELECT * FROM {source} QUALIFY NOT bool_or({truncates}) OVER (ORDER BY {order}))"
     values = {ID: ID, INGESTED_AT: INGESTED_AT} | {name: reader.column(field) for name, field in shown.items()}
     newest_first = f"OVER (PARTITION BY {', '.join(keys)} ORDER BY {order})"
     keyed = f"FROM {source} WHERE NOT {_is_absent(keys)}"
@@ -110,9 +132,14 @@ def latest(events: TypedTable, options: Latest, shown: Mapping[str, Field]) -> t
             *reader.read.values()
         ]
     # Nothing from before a key's last deletion comes back.
-    alive = f"SELECT *, row_number() {newest_first} AS _age {keyed} QUALIFY NOT bool_or({deleted}) {newest_first}"
-    columns = ", ".join(f"arg_min({value}, _age) AS {identifier(name)}" for name, value in values.items())
-    return f"SELECT {columns} FROM ({alive}) GROUP BY {', '.join(keys)}", [*reader.read.values()]
+    marks = f"row_number() {newest_first} AS _age, {is_allowed} AS _allowed"
+    alive = f"SELECT *, {marks} {keyed} QUALIFY NOT bool_or({deleted}) {newest_first}"
+    columns = ", ".join(
+        f"arg_min({value}, _age) FILTER (_allowed) AS {identifier(name)}" for name, value in values.items()
+    )
+    return f"SELECT {columns} FROM ({alive}) GROUP BY {', '.join(keys)} HAVING arg_min(_allowed, _age)", [
+        *reader.read.values()
+    ]
 
 
 def _is_absent(keys: Sequence[str]) -> str:

@@ -7,15 +7,18 @@ from sqlalchemy import delete, insert, select, update
 from fondaco.core.errors import AccessDenied, Conflict, Unauthenticated
 from fondaco.core.settings import IdentitySettings
 from fondaco.core.store import Actor, Store, Transaction
-from fondaco.identity import principals
+from fondaco.identity import departure, principals
 from fondaco.identity.models import Caller, Invitation, Kind, NewToken, Principal, Profile
-from fondaco.identity.schema import invitations, tokens
+from fondaco.identity.schema import invitations
 from fondaco.identity.schema import principals as principal_rows
 from fondaco.identity.tokens import Tokens, digest, new_secret
 
 
 class Accounts:
-    def __init__(self, store: Store, tokens: Tokens, settings: IdentitySettings) -> None:
+    def __init__(
+        self, store: Store, tokens: Tokens, settings: IdentitySettings, owners_served: departure.OwnersServed
+    ) -> None:
+        self._owners_served = owners_served
         self._store = store
         self._tokens = tokens
         self._settings = settings
@@ -35,7 +38,9 @@ class Accounts:
 
     def list(self, caller: Caller, kind: Kind) -> list[Principal]:
         with self._store.read() as db:
-            return principals.in_tenant(db, caller.tenant_id, kind)
+            found = principals.in_tenant(db, caller.tenant_id, kind)
+            managers = principals.names_of(db, filter(None, (each.manager_id for each in found)))
+        return [each.model_copy(update={"manager": managers.get(each.manager_id or "")}) for each in found]
 
     def invite(self, caller: Caller, name: str, admin: bool = False) -> Invitation:
         """The user exists only once the invitation is accepted, so nothing can be granted to it before."""
@@ -71,7 +76,14 @@ class Accounts:
             invitation = tx.db.execute(used).first()
             if invitation is None or invitation.expires_at <= tx.now:
                 raise refusal
-            user = principals.add(tx, invitation.tenant_id, invitation.name, "user", admin=invitation.admin)
+            user = principals.add(
+                tx,
+                invitation.tenant_id,
+                invitation.name,
+                "user",
+                admin=invitation.admin,
+                author_id=invitation.invited_by,
+            )
             actor = Actor(user.id, user.name, user.tenant_id)
             tx.record(actor, "user.joined", user.name)
             return self._tokens.issue(tx, actor, user, "first token")
@@ -86,14 +98,29 @@ class Accounts:
             tx.record(caller, "user.changed", user.name, admin=admin)
             return principals.get(tx.db, user.name)
 
-    def create_service_account(self, caller: Caller, name: str, days: float | None = None) -> NewToken:
+    def create_service_account(
+        self, caller: Caller, name: str, days: float | None = None, manager: str | None = None
+    ) -> NewToken:
+        """The caller manages it, or else one of the caller's groups."""
         if caller.kind != "user":
             raise AccessDenied("Only a user may create a service account.")
         name = principals.new_name(caller.tenant, name, "service_account")
         with self._store.transaction() as tx:
-            account = principals.add(tx, caller.tenant_id, name, "service_account", manager_id=caller.id)
-            tx.record(caller, "service_account.created", name)
+            manager_id = principals.one_of_own(tx.db, caller, manager or caller.name).id
+            account = principals.add(
+                tx, caller.tenant_id, name, "service_account", manager_id=manager_id, author_id=caller.id
+            )
+            tx.record(caller, "service_account.created", name, owner_id=manager_id)
             return self._tokens.issue(tx, caller, account, "first token", days)
+
+    def set_manager(self, caller: Caller, name: str, manager: str) -> None:
+        with self._store.transaction() as tx:
+            account = self._colleague(tx, caller, name, "service_account")
+            if account.manager_id not in caller.acts_as:
+                raise AccessDenied("Only its manager may hand a service account over.")
+            heir = principals.one_of_own(tx.db, caller, manager)
+            tx.db.execute(update(principal_rows).where(principal_rows.c.id == account.id).values(manager_id=heir.id))
+            tx.record(caller, "service_account.handed_over", account.name, owner_id=heir.id, to=heir.name)
 
     def deactivate(self, caller: Caller, name: str, kind: Kind) -> None:
         """End an account and its tokens for good."""
@@ -102,11 +129,7 @@ class Accounts:
             if account.manager_id not in caller.acts_as:
                 caller.require_admin("deactivate this account")
             _step_down(tx, account)
-            this = principal_rows.c.id == account.id
-            tx.db.execute(update(principal_rows).where(this).values(deactivated_at=tx.now, admin=False))
-            live = (tokens.c.principal_id == account.id) & tokens.c.revoked_at.is_(None)
-            tx.db.execute(update(tokens).where(live).values(revoked_at=tx.now))
-            tx.record(caller, f"{kind}.deactivated", account.name)
+            departure.deactivate(tx, caller, account, self._owners_served)
 
     def _colleague(self, tx: Transaction, caller: Caller, name: str, kind: Kind) -> Principal:
         return principals.get(tx.db, principals.new_name(caller.tenant, name, kind), kind)

@@ -18,7 +18,7 @@ class Groups:
         """The caller becomes its first member and admin."""
         name = principals.new_name(caller.tenant, name, "group")
         with self._store.transaction() as tx:
-            group = principals.add(tx, caller.tenant_id, name, "group")
+            group = principals.add(tx, caller.tenant_id, name, "group", author_id=caller.id)
             tx.db.execute(insert(memberships).values(group_id=group.id, member_id=caller.id, admin=True))
             tx.record(caller, "group.created", name, owner_id=group.id)
             return _describe(tx.db, group)
@@ -30,7 +30,7 @@ class Groups:
     def add_member(self, caller: Caller, name: str, member: str, admin: bool = False) -> Group:
         """Add a member, or change whether one is an admin."""
         with self._store.transaction() as tx:
-            group = _administered(tx.db, caller, name)
+            group = administered(tx.db, caller, name)
             account = principals.get(tx.db, principals.full_name(caller, member), "user", "service_account")
             _leave(tx, group, account.id)
             tx.db.execute(insert(memberships).values(group_id=group.id, member_id=account.id, admin=admin))
@@ -40,7 +40,7 @@ class Groups:
         """Anyone may leave; removing someone else takes an admin."""
         member = principals.full_name(caller, member)
         with self._store.transaction() as tx:
-            group = (_visible if member == caller.name else _administered)(tx.db, caller, name)
+            group = (_visible if member == caller.name else administered)(tx.db, caller, name)
             account = principals.find(tx.db, member)
             if account is None or not _leave(tx, group, account.id):
                 raise principals.PrincipalNotFound(f"{member[:200]!r} is not in {group.name!r}.")
@@ -55,7 +55,7 @@ def _visible(db: Connection, caller: Caller, name: str) -> Principal:
     return group
 
 
-def _administered(db: Connection, caller: Caller, name: str) -> Principal:
+def administered(db: Connection, caller: Caller, name: str) -> Principal:
     group = _visible(db, caller, name)
     if Member(name=caller.name, admin=True) not in _describe(db, group).members:
         raise AccessDenied(f"Only an admin of group {group.name!r} may change it.")

@@ -1,5 +1,5 @@
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import Field
@@ -22,8 +22,12 @@ class Caller(Actor):
     # Its own id, which stands for its personal group, and the ids of the groups it is in.
     acts_as: frozenset[str]
     expires_at: datetime | None = None
-    # The hash of the token that it signed in with.
+    # The token that it signed in with.
     credential: str = field(default="", repr=False)
+    # It came by single sign-on, so its issuer decides how long it stays and what groups it is in.
+    is_external: bool = False
+    # When it signed in, which is the moment by which grants are judged to have expired.
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
     def tenant(self) -> str:
@@ -53,6 +57,7 @@ class Principal(Model, frozen=True):
     operator: bool
     created_at: datetime
     deactivated_at: datetime | None
+    manager: str | None = Field(default=None, description="Of a service account: a user or a group.")
 
 
 class Profile(Model, frozen=True):

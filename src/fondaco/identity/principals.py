@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
-from fondaco.core.errors import Conflict, NotFound
+from fondaco.core.errors import AccessDenied, Conflict, NotFound
 from fondaco.core.models import new_id
 from fondaco.core.names import label
 from fondaco.core.store import Transaction
 from fondaco.identity.models import Caller, Kind, Principal
-from fondaco.identity.schema import memberships, principals
+from fondaco.identity.schema import memberships, principals, reservations
 
 _WITH_GROUPS = (
     select(principals, memberships.c.group_id)
@@ -54,6 +54,34 @@ def names_of(db: Connection, ids: Iterable[str]) -> dict[str, str]:
     return {row.id: row.name for row in rows}
 
 
+def one_of_own(db: Connection, caller: Caller, name: str) -> Principal:
+    found = find(db, full_name(caller, name))
+    if found is None or found.id not in caller.acts_as:
+        raise AccessDenied(f"{name[:200]!r} is neither you nor a group that you are in.")
+    return found
+
+
+def by_id(db: Connection, principal_id: str) -> Principal | None:
+    row = db.execute(select(principals).where(principals.c.id == principal_id)).first()
+    return Principal.of(row) if row else None
+
+
+def people_of(db: Connection, ids: Iterable[str]) -> set[str]:
+    """The active accounts among these principals, and in these groups."""
+    ids = set(ids)
+    members = select(memberships.c.member_id).where(memberships.c.group_id.in_(ids))
+    wanted = principals.c.id.in_(ids) | principals.c.id.in_(members)
+    is_active_account = principals.c.deactivated_at.is_(None) & (principals.c.kind != "group")
+    return set(db.scalars(select(principals.c.id).where(wanted, is_active_account)))
+
+
+def imagined(db: Connection, principal: Principal, at: datetime) -> Caller:
+    """The principal as a reader, to ask what it would see. For a group, that is a member who is in no other."""
+    groups = db.scalars(select(memberships.c.group_id).where(memberships.c.member_id == principal.id))
+    acts_as = frozenset({principal.id, *groups})
+    return Caller(principal.id, principal.name, principal.tenant_id, principal.kind, False, False, acts_as, at=at)
+
+
 def in_tenant(db: Connection, tenant_id: str, kind: Kind) -> list[Principal]:
     wanted = (principals.c.tenant_id == tenant_id) & (principals.c.kind == kind)
     return [Principal.of(row) for row in db.execute(select(principals).where(wanted).order_by("name"))]
@@ -73,10 +101,14 @@ def add(
     admin: bool = False,
     operator: bool = False,
     manager_id: str | None = None,
+    author_id: str | None = None,
 ) -> Principal:
+    """If its author's policies already name it, it takes the id that they hold."""
     require_free(tx.db, name)
+    own = (reservations.c.name == name) & (reservations.c.author_id == author_id)
+    reserved = tx.db.scalar(delete(reservations).where(own).returning(reservations.c.id))
     created = insert(principals).values(
-        id=new_id(),
+        id=reserved or new_id(),
         tenant_id=tenant_id,
         name=name,
         kind=kind,

@@ -47,6 +47,15 @@ tokens = Table(
     Column("revoked_at", Moment),
 )
 
+reservations = Table(
+    "reservations",
+    control,
+    Column("id", String, primary_key=True),
+    Column("name", String, nullable=False),
+    Column("author_id", ForeignKey("principals.id"), nullable=False),
+    UniqueConstraint("name", "author_id"),
+)
+
 invitations = Table(
     "invitations",
     control,

@@ -2,6 +2,8 @@
 
 import hashlib
 import secrets
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 
 from sqlalchemy import Connection, bindparam, insert, select, update
@@ -28,28 +30,30 @@ def digest(secret: str) -> str:
 
 
 class Tokens:
-    def __init__(self, store: Store, settings: IdentitySettings) -> None:
+    def __init__(
+        self, store: Store, settings: IdentitySettings, external: Callable[[str], Caller] | None = None
+    ) -> None:
         self._store = store
         self._settings = settings
+        self._external = external
+
+    def refresh(self, caller: Caller) -> Caller:
+        """The caller with its present rights, for work that has waited since it signed in."""
+        return self.authenticate(caller.credential)
 
     def authenticate(self, secret: str | None) -> Caller:
         if not secret:
             raise Unauthenticated("Send a token as `Authorization: Bearer TOKEN`.")
-        return self._holder_of(digest(secret))
-
-    def refresh(self, caller: Caller) -> Caller:
-        """The caller with its present rights, for work that has waited since it signed in."""
-        return self._holder_of(caller.credential)
-
-    def _holder_of(self, credential: str) -> Caller:
+        if self._external and secret.count(".") == 2:
+            return replace(self._external(secret), credential=secret, is_external=True, at=self._store.clock.now())
         with self._store.read() as db:
-            token = db.execute(_BY_DIGEST, {"digest": credential}).first()
+            token = db.execute(_BY_DIGEST, {"digest": digest(secret)}).first()
             if token and token.expires_at <= self._store.clock.now():
                 raise Unauthenticated(f"This token expired on {token.expires_at:%Y-%m-%d}. Use a newer one.")
-            caller = principals.as_caller(db, token.principal_id, token.expires_at, credential) if token else None
+            caller = principals.as_caller(db, token.principal_id, token.expires_at, secret) if token else None
         if caller is None:
             raise Unauthenticated("This token is unknown or was revoked.")
-        return caller
+        return replace(caller, at=self._store.clock.now())
 
     def create(
         self, caller: Caller, principal: str | None = None, description: str = "", days: float | None = None
@@ -59,6 +63,8 @@ class Tokens:
             holder = self._holder(tx.db, caller, principal)
             if not _speaks_for(caller, holder):
                 raise AccessDenied("You may make tokens only for yourself and the service accounts you manage.")
+            if caller.is_external and holder.id == caller.id:
+                raise AccessDenied("A token of your own would outlast your sign-on. Make a service account instead.")
             return self.issue(tx, caller, holder, description, days)
 
     def issue(

@@ -18,6 +18,9 @@ class QueryRequest(Input, frozen=True):
     )
     format: Format | None = Field(default=None, description="By default the `Accept` header's, or else JSON.")
     warehouse: str = DEFAULT_WAREHOUSE
+    as_principal: str | None = Field(
+        default=None, description="See your own tables as this principal would. Your own masks stay on too."
+    )
 
 
 class WarehouseChange(Input, frozen=True):

@@ -4,9 +4,10 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from fondaco.core.clock import Clock
 from fondaco.core.errors import FondacoError, NotFound
@@ -15,16 +16,19 @@ from fondaco.core.models import new_id
 from fondaco.core.scope import Scope
 from fondaco.core.settings import SqlSettings
 from fondaco.engine.errors import QueryTimeout
-from fondaco.engine.models import Limits
+from fondaco.engine.models import Column, Limits
 from fondaco.engine.pool import WorkerPool
-from fondaco.governed.door import Door
+from fondaco.engine.session import Session
+from fondaco.governed.door import Door, Viewpoint
 from fondaco.identity.models import Caller
 from fondaco.identity.tokens import Tokens
 from fondaco.sql.admission import Admission
-from fondaco.sql.models import QueryCancelled, QueryRequest, RunningQuery, Warehouse
+from fondaco.sql.models import DEFAULT_WAREHOUSE, QueryCancelled, QueryRequest, RunningQuery, Warehouse
 from fondaco.sql.warehouses import Warehouses
 
-Deliver = Callable[[bytes], Awaitable[None]]
+# Takes a piece of the result, and the positions of its masked columns.
+Deliver = Callable[[bytes, list[int]], Awaitable[None]]
+T = TypeVar("T")
 State = Literal["queued", "running"]
 _OPENERS = 128
 
@@ -74,6 +78,14 @@ class Queries:
         finally:
             QUERY_SECONDS.labels(outcome).observe(time.perf_counter() - started)
 
+    async def check_predicate(self, caller: Caller, sql: str, columns: tuple[Column, ...] | None) -> frozenset[str]:
+        warehouse = await asyncio.to_thread(self._warehouses.get, caller, DEFAULT_WAREHOUSE)
+        async with self._admission.slot(caller.tenant_id, warehouse), self._session(caller, warehouse) as session:
+            return await session.check_predicate(sql, columns)
+
+    async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._openers, work, *arguments)
+
     def list(self, caller: Caller) -> list[RunningQuery]:
         """The caller's queries in progress; for an administrator, the tenant's."""
         return [
@@ -117,26 +129,28 @@ class Queries:
             del self._active[query.id]
 
     async def _execute(self, query: _Query, warehouse: Warehouse, deliver: Deliver) -> None:
-        caller, request, settings = query.caller, query.request, self._settings
+        request = query.request
+        async with self._session(query.caller, warehouse) as session:
+            uses = await session.analyze(request.sql, request.parameters)
+            scope = Scope(lambda: session.scratch)
+            try:
+                viewpoint = Viewpoint(query.caller, request.as_principal, query.keep_duplicates)
+                relations = await self.in_thread(self._door.open, viewpoint, uses, scope)
+            finally:
+                scope.ended.set()
+            async for chunk in session.run(relations, request.format or "json"):
+                await deliver(chunk, session.masked_columns)
+
+    def _session(self, caller: Caller, warehouse: Warehouse) -> AbstractAsyncContextManager[Session]:
         limits = Limits(
             warehouse.memory_mb,
             warehouse.threads,
             warehouse.timeout_seconds,
-            min(settings.spill_mb, self._pool.spill_room_mb()),
-            settings.max_json_rows,
-            settings.max_json_mb,
+            min(self._settings.spill_mb, self._pool.spill_room_mb()),
+            self._settings.max_json_rows,
+            self._settings.max_json_mb,
         )
-        async with self._pool.session(f"{caller.tenant_id}/{warehouse.name}", limits) as session:
-            uses = await session.analyze(request.sql, request.parameters)
-            scope = Scope(lambda: session.scratch)
-            try:
-                relations = await asyncio.get_running_loop().run_in_executor(
-                    self._openers, self._door.open, caller, uses, scope, query.keep_duplicates
-                )
-            finally:
-                scope.ended.set()
-            async for chunk in session.run(relations, request.format or "json"):
-                await deliver(chunk)
+        return self._pool.session(f"{caller.tenant_id}/{warehouse.name}", limits)
 
     def _count(self, state: State) -> int:
         return sum(query.state == state for query in list(self._active.values()))

@@ -67,20 +67,21 @@ class Retraction:
             "_ingested_at < {}": request.until and literal(request.until.isoformat()),
             "_sender = {}": request.sender and literal(full_name(caller, request.sender)),
             "_id <= {}": None if request.through_id is None else str(request.through_id),
-            # A name that the typed table lacks falls through to the raw one.
-            f"EXISTS (FROM {typed} AS typed WHERE typed._id = raw._id AND ({{}}\n))": request.where,
         }
-        chosen = " AND ".join(test.format(value) for test, value in conditions.items() if value)
-        found = await self._read(caller, request, f"SELECT _id, _ingested_at, _sender FROM {raw} AS raw WHERE {chosen}")
+        chosen = " AND ".join(test.format(value) for test, value in conditions.items() if value) or "true"
+        # A name that the typed table lacks falls through to the raw one. No column starts with an underscore.
+        matches = f"EXISTS (FROM {typed} _typed WHERE _typed._id = _raw._id AND ({request.where}\n))"
+        events = f"SELECT _id, _ingested_at, _sender FROM {raw} _raw WHERE {matches if request.where else 'true'}"
+        found = await self._read(caller, request, f"WITH matching AS ({events}) FROM matching WHERE {chosen}")
         ids = pc.unique(found["_id"]).sort()
         some = ", ".join(map(str, ids[:_SAMPLE_EVENTS].to_pylist())) or "NULL"
         sample = f"SELECT left(payload, {_SAMPLE_CHARACTERS}) FROM {raw} WHERE _id IN ({some}) ORDER BY _id"
         texts = (await self._read(caller, request, sample))[0].to_pylist()
-        events = len(ids)
+        count = len(ids)
         if request.confirm:
-            events = await asyncio.to_thread(self._quarantine.retract, caller, name, ids.to_numpy(), request.reason)
+            count = await asyncio.to_thread(self._quarantine.retract, caller, name, ids.to_numpy(), request.reason)
         return Retracted(
-            events=events,
+            events=count,
             moved=request.confirm,
             through_id=ids[-1].as_py() if len(ids) else 0,
             first_at=pc.min(found["_ingested_at"]).as_py(),
@@ -92,7 +93,7 @@ class Retraction:
     async def _read(self, caller: Caller, request: RetractRequest, sql: str) -> pa.Table:
         chunks: list[bytes] = []
 
-        async def keep(chunk: bytes) -> None:
+        async def keep(chunk: bytes, _masked: list[int]) -> None:
             chunks.append(chunk)
 
         query = QueryRequest(sql=sql, format="arrow", warehouse=request.warehouse)

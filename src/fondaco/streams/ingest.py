@@ -100,12 +100,13 @@ class Ingest:
             return ticket
         caller = self._tokens.authenticate(token)
         with self._store.read() as db:
-            table = rights.require(db, caller, TableName.parse(stream, caller.tenant), "write")
+            table, held = rights.holdings(db, caller, TableName.parse(stream, caller.tenant), "write")
             validator = validator_for(schema_text(db, table))
         assert caller.expires_at is not None
         if len(self._tickets) >= _MAX_TICKETS:
             self._tickets.clear()
-        expires, raw = to_micros(caller.expires_at), datasets.raw_of(table.id)
+        granted_until = max(each.expires_at or caller.expires_at for each in held)
+        expires, raw = to_micros(min(caller.expires_at, granted_until)), datasets.raw_of(table.id)
         ticket = Ticket(token, stream, generation, expires, caller.name, caller.tenant_id, table.id, raw, validator)
         self._tickets[token, stream] = ticket
         return ticket

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fondaco.access import rights
+from fondaco.access import masks, rights
+from fondaco.core.errors import AccessDenied
 from fondaco.core.settings import StreamSettings
 from fondaco.core.store import Store
 from fondaco.identity.models import Caller
@@ -46,6 +47,9 @@ class Quarantine:
         table = rights.lookup(self._store, caller, name, "own")
         with self._store.read() as db:
             validator = validator_for(schema_text(db, table))
+            # Which events pass a schema of one's own choosing would tell their values.
+            if masks.beyond_control(db, caller, table.name, table.owner_id):
+                raise AccessDenied("While the stream has sealed masks, only an owner whom they name may replay.")
         if "fixes" in request.model_fields_set and request.ids is None and request.code is None:
             request = request.model_copy(update={"ids": list(request.fixes)})
         fixes = {at: text.strip().encode(errors="surrogatepass") for at, text in request.fixes.items()}

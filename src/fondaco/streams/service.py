@@ -7,9 +7,8 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, insert, select, update
 
-from fondaco.access import rights
+from fondaco.access import masks, ownership, rights
 from fondaco.core.clock import from_micros
-from fondaco.core.errors import AccessDenied
 from fondaco.core.settings import TableSettings
 from fondaco.core.store import Store, Transaction
 from fondaco.identity import principals
@@ -64,12 +63,13 @@ class Streams:
                 defaults = {"owner_id": caller.id, "description": "", "history_days": self._settings.history_days}
                 table = catalog.create(tx, table_name, kind="stream", tenant_id=caller.tenant_id, **defaults | values)
                 tx.db.execute(insert(streams).values(table_id=table.id, json_schema=schema))
+                masks.inherit(tx, table)
                 catalog.record(tx, caller, "stream.created", table)
                 return table
             table = rights.require(tx.db, caller, table_name, "own")
             changed = {key: value for key, value in values.items() if getattr(table, key) != value}
             if "owner_id" in changed:
-                rights.hand_over(tx, table, changed["owner_id"])
+                table = ownership.transfer(tx, caller, table, changed.pop("owner_id"))
             if changed:
                 table = catalog.change(tx, table, **changed)
             if "json_schema" in change.model_fields_set and schema != schema_text(tx.db, table):
@@ -139,10 +139,7 @@ class Streams:
         if "history_days" in change.model_fields_set:
             values["history_days"] = change.history_days or self._settings.history_days
         if change.owner:
-            owner = principals.find(db, principals.full_name(caller, change.owner))
-            if owner is None or owner.id not in caller.acts_as:
-                raise AccessDenied("The owner must be you or a group that you are in.")
-            values["owner_id"] = owner.id
+            values["owner_id"] = principals.one_of_own(db, caller, change.owner).id
         return values
 
     def _statistics(self, table: Table) -> StreamStatistics:

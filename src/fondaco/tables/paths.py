@@ -5,6 +5,12 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 Path = tuple[str | None, ...]
+# A path as policies see it: they cross arrays.
+Keys = tuple[str, ...]
+
+
+def keys_of(path: Path) -> Keys:
+    return tuple(step for step in path if step is not None)
 
 
 def parse_path(path: str | list[str | None]) -> Path:

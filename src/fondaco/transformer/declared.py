@@ -19,6 +19,10 @@ _KINDS = {
 }
 _VALUE_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
 _FORMATS = {"date": shape.DATE, "date-time": shape.INSTANT}
+_KEYWORD_TYPES: dict[str, type] = dict.fromkeys(("allOf", "anyOf", "oneOf", "prefixItems", "enum"), list) | {
+    "properties": dict,
+    "format": str,
+}
 # References can multiply a small schema without bound.
 _MOST_VISITS = 100_000
 
@@ -51,7 +55,7 @@ def declare(seed: Shape, schema: dict[str, Any]) -> dict[Path, str]:
 
 def _types_in(part: dict[str, Any]) -> list[str]:
     if declared := part.get("type"):
-        return [declared] if isinstance(declared, str) else declared
+        return list(map(str, declared if isinstance(declared, list) else [declared]))
     values = [*part.get("enum", []), *([part["const"]] if "const" in part else [])]
     implied = [name for key, name in (("properties", "object"), ("items", "array")) if part.get(key)]
     return implied + [_VALUE_TYPES[type(value)] for value in values if type(value) in _VALUE_TYPES]
@@ -66,6 +70,8 @@ def _parts(root: dict[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
         path, part, followed = pending.popleft()
         if not isinstance(part, dict) or path.count(None) > shape.MAX_ARRAY_DEPTH:
             continue
+        # An older draft lets any value stand under a later draft's keyword.
+        part = {key: value for key, value in part.items() if isinstance(value, _KEYWORD_TYPES.get(key, object))}
         yield path, part
         if isinstance(reference := part.get("$ref"), str) and reference not in followed:
             pending.append((path, resolve(root, reference), followed | {reference}))

@@ -56,7 +56,9 @@ def slots_of(known: Shape) -> Iterator[Slot]:
         pending += [(*path, step) for step in reversed(known.steps[path])]
         node = known.nodes[path]
         # An array that has only been empty may yet hold objects, so it does not claim a column.
-        if (sql_type := type_of(node)) and (node.kinds or node.pin or path[-1] is not None):
+        if (sql_type := type_of(node)) and (
+            node.kinds or node.pin or not (path[-1] is None or node.traits & shape.RECORD)
+        ):
             yield Slot(path, sql_type)
             if node.traits & shape.UNFIT:
                 yield Slot(path, "JSON", unfit=True)

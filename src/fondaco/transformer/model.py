@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from fondaco.tables.paths import Path
+from fondaco.tables.paths import Keys, Path, keys_of
 from fondaco.transformer import layout
 from fondaco.transformer.naming import Key, Names, key_of
 from fondaco.transformer.shape import Shape
@@ -41,6 +41,12 @@ class Model(Struct, frozen=True, array_like=True):
     tables: tuple[TypedTable, ...] = (TypedTable("", (), ()),)
     # Some fields have no column, because the limit was reached.
     is_full: bool = False
+
+    def paths_named(self, column: str) -> set[Keys]:
+        """The path of a column of the events table, or of a child table's written as `items.sku`."""
+        table, _, name = column.lower().rpartition(".")
+        fields = (field for each in self.tables if each.suffix == (table and f"__{table}") for field in each.fields)
+        return {keys_of(field.path) for field in fields if field.name == name}
 
 
 def model_of(known: Shape, names: Names, overrides: Mapping[Key, str], descriptions: Mapping[Path, str]) -> Model:

@@ -12,6 +12,7 @@ class StreamField(Model, frozen=True):
     type: str
     description: str
     unfit: bool = Field(description="It holds, as JSON, the values that did not fit an overridden type.")
+    masked: bool = Field(description="For you, in whole or in part.")
 
 
 class Fields(Model, frozen=True):

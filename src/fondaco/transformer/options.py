@@ -18,7 +18,7 @@ _SPELLINGS = {re.sub(r"\s", "", name.upper()): name for name in (*_TYPES, TIMEST
 def _known_type(written: str) -> str:
     name = re.sub(r"\s", "", written.upper())
     if (decimal := DECIMAL.fullmatch(name)) and max(int(decimal[2]), 1) <= int(decimal[1]) <= 38:
-        return name
+        return f"DECIMAL({int(decimal[1])},{int(decimal[2])})"
     if name not in _SPELLINGS:
         raise ValueError(f"choose one of DECIMAL(p,s), {', '.join(_TYPES)}")
     return _SPELLINGS[name]

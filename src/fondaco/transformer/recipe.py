@@ -47,6 +47,10 @@ def recipe_for(options: Modelling, schema: dict[str, Any] | None, max_columns: i
             _reach(seed, path).pin = override.type
     for path in _key_paths(options):
         _reach(seed, path)
+    if options.latest and options.latest.debezium:
+        # A row is a record, whatever its columns are called.
+        for path in [("payload",), *((*top, image) for top in ((), ("payload",)) for image in ("before", "after"))]:
+            (seed.reach(path) or Node()).traits |= shape.RECORD
     return Recipe(seed, names, declare(seed, schema) if schema else {})
 
 

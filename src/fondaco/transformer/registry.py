@@ -1,14 +1,17 @@
 """The durable side of typing: each stream's shape, names and model, and the list of its cached segments."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import msgspec
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from fondaco.core.errors import InvalidRequest
+from fondaco.core.notifications.posting import notify
 from fondaco.core.store import Store, Transaction, platform_in
+from fondaco.identity.principals import people_of
 from fondaco.streams.service import schema_text
 from fondaco.tables import catalog
 from fondaco.tables.models import Table
@@ -31,6 +34,7 @@ _VERSION_AND_SEGMENTS = (
     .outerjoin(segments, (segments.c.table_id == registries.c.table_id) & _IS_LIVE)
     .where(registries.c.table_id == bindparam("id"))
 )
+_RECENT_STATES = 256
 _SEGMENT = msgspec.json.Decoder(Segment)
 _MODEL = msgspec.json.Decoder(Model)
 
@@ -73,7 +77,7 @@ class Registry:
             "model": msgspec.json.encode(Model()),
             "model_before": None,
         }
-        self._at_least = lru_cache(maxsize=512)(lambda table_id, _version: self.state(table_id))
+        self._recent: dict[str, State] = {}
 
     def state(self, table_id: str) -> State:
         with self._store.read() as db:
@@ -85,7 +89,12 @@ class Registry:
             with self._store.read() as db:
                 rows = db.execute(_VERSION_AND_SEGMENTS, {"id": table_id}).all()
             version = rows[0].version if rows else 0
-            if (state := self._at_least(table_id, version)).version == version:
+            state = self._recent.get(table_id)
+            if state is None or state.version != version:
+                if len(self._recent) >= _RECENT_STATES:
+                    self._recent.clear()
+                state = self._recent[table_id] = self.state(table_id)
+            if state.version == version:
                 found = [_SEGMENT.decode(row.segment) for row in rows if row.segment]
                 return state, sorted(found, key=lambda segment: segment.first_id)
 
@@ -160,6 +169,12 @@ class Registry:
             for met in (*shapes, *(shape for _, shape in added)):
                 if met != known:
                     known.join(met)
+            if state.shape.full and len(known.nodes) < len(state.shape.nodes):
+                # An object has turned out to be a map, so there is room for the fields that were left out.
+                recipe, start = self.recipe(tx.db, table, state.options), known.only_whole()
+                start.join(recipe.seed)
+                self._start_again(tx, table, state, replace(recipe, seed=start))
+                return False
             if known != state.shape or not state.version:
                 self._save(tx, table, state, known, self.recipe(tx.db, table, state.options))
             for segment, then in added:
@@ -210,6 +225,8 @@ class Registry:
             history.record(tx, table, state.model, model)
         if model.is_full and not state.model.is_full:
             catalog.record(tx, platform_in(table.tenant_id), "stream.column_limit_reached", table, limit=known.limit)
+            text = f"{table.name} has reached its limit of columns. New fields stay in its raw table alone."
+            notify(tx, people_of(tx.db, [table.owner_id]), "stream.column_limit_reached", table.name, text)
         encoded = {"shape": known.encode(), "names": names.encode(), "model": msgspec.json.encode(model)}
         self._write(tx, table, state, **encoded, **values)
 

@@ -1,6 +1,7 @@
-"""What a stream's readers can learn about its typed tables."""
+"""The Transformer as the packages above it use it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from fondaco.access import rights
 from fondaco.core.scope import Scope
@@ -10,13 +11,11 @@ from fondaco.streams.contents import Reader
 from fondaco.streams.datasets import raw_of, table_id_of
 from fondaco.streams.inbox import Inbox
 from fondaco.tables.models import Table
-from fondaco.transformer import history
 from fondaco.transformer.filler import Filler
-from fondaco.transformer.generated import ModelRequest, generate
 from fondaco.transformer.model import Model
-from fondaco.transformer.models import CacheStatus, Fields, StreamField
+from fondaco.transformer.models import CacheStatus
 from fondaco.transformer.registry import Registry, State
-from fondaco.transformer.views import Views
+from fondaco.transformer.views import Outdated, Views
 
 FULL_NOTICE = (
     "This stream has reached its limit of columns. The fields that have no column "
@@ -34,34 +33,6 @@ class Transformer:
         self._inbox = inbox
         self._reader = reader
         self._filler = filler
-
-    def fields(self, caller: Caller, name: str) -> Fields:
-        """Those of every event acknowledged so far."""
-        table = rights.lookup(self._store, caller, name, "select")
-        model = self.model(table, Scope())
-        fields = [
-            StreamField(
-                path=list(field.path),
-                table=table.name + each.suffix,
-                column=field.name,
-                type=field.type,
-                description=field.description,
-                unfit=field.unfit,
-            )
-            for each in model.tables
-            for field in each.fields
-        ]
-        return Fields(fields=fields, notice=FULL_NOTICE if model.is_full else None)
-
-    def history(self, caller: Caller, name: str, limit: int) -> list[history.SchemaVersion]:
-        table = rights.lookup(self._store, caller, name, "select")
-        self.model(table, Scope())
-        with self._store.read() as db:
-            return history.versions(db, table, limit)
-
-    def generate(self, caller: Caller, name: str, request: ModelRequest) -> dict[str, str]:
-        table = rights.lookup(self._store, caller, name, "select")
-        return generate(self.model(table, Scope()), request, table.name)
 
     def fill(self, caller: Caller, name: str) -> None:
         """Returns when the cache holds what Delta held at the call, with nothing outdated."""
@@ -81,7 +52,9 @@ class Transformer:
         )
 
     def model(self, table: Table, scope: Scope) -> Model:
-        return self.views.of(table, self._reader.latest(raw_of(table.id)), scope).model
+        while True:
+            with suppress(Outdated):
+                return self.views.of(table, self._reader.latest(raw_of(table.id)), scope).model
 
     def states(self, tables: Sequence[Table], scope: Scope) -> dict[str, State]:
         """Up to date for each, though only those with unchecked events are opened."""

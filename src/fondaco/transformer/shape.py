@@ -107,7 +107,11 @@ class Shape:
         """Whether joining `seed` now gives what starting from it would have."""
         for path, wanted in seed.nodes.items():
             node = self.nodes.get(path)
-            if node and node.kinds and (node.pin != wanted.pin or (wanted.traits & RECORD and node.traits & WHOLE)):
+            if (
+                node
+                and (node.kinds or node.pin)
+                and (node.pin != wanted.pin or (wanted.traits & RECORD and node.traits & WHOLE))
+            ):
                 return False
         return True
 
@@ -125,6 +129,15 @@ class Shape:
             self._size -= _cost(below)
             del self.nodes[below], self.steps[below]
         self.steps[path] = []
+
+    def only_whole(self) -> "Shape":
+        """What is known of the values that are kept whole, and of the way to them."""
+        kept = Shape(self.limit, self.hashes_content)
+        for path in (path for path, node in self.nodes.items() if node.traits & WHOLE):
+            for length in range(1, len(path) + 1):
+                if node := kept.reach(path[:length]):
+                    node.join(self.nodes[path[:length]])
+        return kept
 
     def copy(self) -> Self:
         twin = copy(self)

@@ -8,7 +8,7 @@ from itertools import islice
 import pyarrow as pa
 
 from fondaco.core.scope import Scope
-from fondaco.streams.contents import Contents, Reader
+from fondaco.streams.contents import Contents
 from fondaco.streams.datasets import raw_of
 from fondaco.streams.flusher import Flusher
 from fondaco.tables.delta import Delta
@@ -29,7 +29,7 @@ _INLINE_FILES = 32
 
 
 class Outdated(Exception):
-    """The cache lacks a column in its present type. Call `Views.rebuild`, and ask for the view again."""
+    """A column has widened, or events were removed meanwhile. Call `Views.rebuild`, and read the stream again."""
 
 
 @dataclass(frozen=True)
@@ -69,12 +69,11 @@ class View:
 
 
 class Views:
-    def __init__(self, registry: Registry, filler: Filler, delta: Delta, flusher: Flusher, reader: Reader) -> None:
+    def __init__(self, registry: Registry, filler: Filler, delta: Delta, flusher: Flusher) -> None:
         self._registry = registry
         self._filler = filler
         self._delta = delta
         self._flusher = flusher
-        self._reader = reader
 
     def of(self, table: Table, contents: Contents, scope: Scope) -> View:
         """Every event of `contents` is checked against the registry first, so the model has all their fields."""
@@ -85,8 +84,7 @@ class Views:
             gaps = segments.gaps(found, contents.first_id, contents.last_id)
             if state.removal != contents.snapshot.removal:
                 if contents.is_latest:
-                    contents = self._reader.latest(raw_of(table.id))
-                    continue
+                    raise Outdated
                 return self._apart(table, state, contents, scope)
             rest = None
             if gaps:

@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from fondaco.streams.texts import first_bytes, joined_bytes, texts_of
 from fondaco.tables.paths import Path
 from fondaco.transformer import pins, scalars, shape
+from fondaco.transformer.column_types import type_of
 from fondaco.transformer.decoders import Decoder, Form
 from fondaco.transformer.shape import Node, Shape
 
@@ -155,10 +156,13 @@ class Walker:
             self.shape.keep_whole(task.path)
         if found & shape.OBJECT and not node.traits & shape.WHOLE:
             objects, rows = _where(kinds == shape.OBJECT, task.values, task.rows)
-            self._dicts(task, node, _OBJECTS.decode_lines(b"".join(objects)), rows)
+            self._dicts(task, node, list(map(_OBJECTS.decode, objects)), rows)
         if found & shape.ARRAY and not node.traits & shape.WHOLE:
             arrays, rows = _where(kinds == shape.ARRAY, task.values, task.rows)
-            self._elements(task, _ARRAYS.decode_lines(b"".join(arrays)), rows)
+            self._elements(task, list(map(_ARRAYS.decode, arrays)), rows)
+        if type_of(node) is None:
+            # It has no column, and a copy at every level would take depth times size.
+            del task.frame.leaves[task.path]
         return present
 
     def _structs(self, task: _Task, objects: Sequence[Any], rows: Rows) -> None:

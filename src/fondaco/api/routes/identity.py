@@ -24,6 +24,11 @@ class NewTenant(Named, frozen=True):
 
 class NewServiceAccount(Named, frozen=True):
     days: Days = None
+    manager: str | None = Field(default=None, description="A group that you are in; by default, you.")
+
+
+class ServiceAccountChange(Input, frozen=True):
+    manager: str
 
 
 class NewUser(Named, frozen=True):
@@ -94,12 +99,17 @@ def deactivate_user(app: App, me: Me, name: str) -> None:
 @router.post("/service-accounts")
 def create_service_account(app: App, me: Me, body: NewServiceAccount) -> NewToken:
     """An account in your tenant, managed by you."""
-    return app.accounts.create_service_account(me, body.name, body.days)
+    return app.accounts.create_service_account(me, body.name, body.days, body.manager)
 
 
 @router.get("/service-accounts")
 def list_service_accounts(app: App, me: Me) -> dict[str, list[Principal]]:
     return {"service_accounts": app.accounts.list(me, "service_account")}
+
+
+@router.patch("/service-accounts/{name}", status_code=204)
+def hand_over_service_account(app: App, me: Me, name: str, body: ServiceAccountChange) -> None:
+    app.accounts.set_manager(me, name, body.manager)
 
 
 @router.delete("/service-accounts/{name}", status_code=204)

@@ -16,6 +16,7 @@ router = APIRouter(prefix="/v1", tags=["sql"])
 class ResultColumn(Model, frozen=True):
     name: str
     type: str
+    masked: bool = False
 
 
 class Result(Model, frozen=True):

@@ -17,13 +17,13 @@ router = APIRouter(prefix="/v1/streams/{table}", tags=["typed tables"])
 @router.get("/fields")
 def list_fields(app: App, me: Me, table: str) -> Fields:
     """Where each path of the events is to be found."""
-    return app.transformer.fields(me, table)
+    return app.descriptions.fields(me, table)
 
 
 @router.get("/fields/history")
 def field_history(app: App, me: Me, table: str, limit: Limit = 100) -> dict[str, list[SchemaVersion]]:
     """Newest first."""
-    return {"versions": app.transformer.history(me, table, limit)}
+    return {"versions": app.descriptions.history(me, table, limit)}
 
 
 @router.get("/models")
@@ -31,7 +31,7 @@ def generate_models(
     app: App, me: Me, table: str, request: Annotated[ModelRequest, Query()]
 ) -> dict[str, dict[str, str]]:
     """SQL, LookML, dbt models or a JSON Schema for this stream, by file name."""
-    return {"files": app.transformer.generate(me, table, request)}
+    return {"files": app.descriptions.generate(me, table, request)}
 
 
 @router.post("/retract")

@@ -4,6 +4,8 @@ from typer import Argument, Option
 
 from fondaco.cli.options import AsJson, noun
 from fondaco.cli.output import confirm, show, show_all
+from fondaco.cli.text import note
+from fondaco.cli.values import field_path, moment
 from fondaco.client import Client
 from fondaco.client.nouns.grants import Privilege
 
@@ -12,13 +14,24 @@ app = noun()
 
 @app.command()
 def create(
-    table: str,
+    table: Annotated[str, Argument(help="A table, or SCHEMA.* for your present and future tables there.")],
     to: Annotated[str, Argument(help="A user, service account or group, as tenant/name.")],
     privilege: Annotated[Privilege, Option(help="What they may do.")] = "select",
+    column: Annotated[list[str] | None, Option(help="Only this column or path. Repeatable.")] = None,
+    row_filter: Annotated[str | None, Option(help="Only the events for which this SQL is true.")] = None,
+    expires: Annotated[str | None, Option(metavar="TIME", help="An ISO time, or a span such as 7d.")] = None,
+    owner: Annotated[str | None, Option(help="For a schema: whose tables, if you act for several owners.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Let someone read or write a table of yours."""
-    show(Client().grants.create(table, to, privilege), as_json)
+    """Let someone read, write or co-manage a table of yours."""
+    columns, expires_at = list(map(field_path, column or ())) or None, moment(expires, ahead=True)
+    grants = Client().grants
+    grant = grants.create(
+        table, to, privilege, columns=columns, row_filter=row_filter, expires_at=expires_at, owner=owner
+    )
+    show(grant, as_json)
+    if grant.pending:
+        note(f"{grant.to} does not exist. The grant binds only if you create it.")
 
 
 @app.command("list")

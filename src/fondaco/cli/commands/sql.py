@@ -15,7 +15,7 @@ from fondaco.cli.output import print_json, print_table, show
 from fondaco.cli.progress import progress_bar
 from fondaco.cli.text import note, visible
 from fondaco.client import Client
-from fondaco.client.nouns.queries import Parameters
+from fondaco.client.nouns.queries import Parameters, QueryOptions
 
 app = verb()
 _NAMED = re.compile(r"(\w+)=(.*)", re.DOTALL)
@@ -25,6 +25,7 @@ _NUMERIC_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|D
 class _Column(msgspec.Struct):
     name: str
     type: str
+    masked: bool = False
 
 
 class _Result(msgspec.Struct):
@@ -41,6 +42,7 @@ def sql(
         list[str] | None, Option("--param", "-p", help="NAME=VALUE for $NAME, or VALUE for the next ?. Repeatable.")
     ] = None,
     warehouse: Annotated[str | None, Option(help="Run under this warehouse's limits.")] = None,
+    as_principal: Annotated[str | None, Option("--as", help="See your tables as this principal would.")] = None,
     format: Annotated[
         Literal["table", "json", "csv", "parquet", "arrow"] | None,
         Option(help="By default a table, or what the suffix of --output says."),
@@ -50,12 +52,13 @@ def sql(
 ) -> None:
     """Run a query."""
     text, parameters = _query_text(query, file), _parameters(param or [])
+    options = QueryOptions(warehouse=warehouse, as_principal=as_principal)
     if output:
         if format == "table":
             raise Failure("A file takes json, csv, parquet or arrow.")
         with progress_bar() as bar:
             bar.add_task(visible(output.name), total=None)
-            size = Client().queries.download(text, output, parameters, format=format, warehouse=warehouse)
+            size = Client().queries.download(text, output, parameters, format=format, **options)
         show({"file": str(output), "bytes": size}, as_json)
         return
     if as_json and format not in (None, "json"):
@@ -63,11 +66,11 @@ def sql(
     if format in ("parquet", "arrow") and sys.stdout.isatty():
         raise Failure(f"The {format} format is binary. Give --output, or redirect it.")
     if format in ("csv", "parquet", "arrow"):
-        _copy(Client().queries.stream(text, parameters, format=format, warehouse=warehouse))
+        _copy(Client().queries.stream(text, parameters, format=format, **options))
         return
     with progress_bar() as bar:
         bar.add_task("Running", total=None)
-        body = b"".join(Client().queries.stream(text, parameters, format="json", warehouse=warehouse))
+        body = b"".join(Client().queries.stream(text, parameters, format="json", **options))
     if as_json or format == "json":
         print_json(msgspec.Raw(body))
     else:
@@ -122,6 +125,8 @@ def _print_result(result: _Result) -> None:
     numeric = {at for at, column in enumerate(result.columns) if _NUMERIC_TYPE.fullmatch(column.type)}
     rows = ([_cell(bytes(value)) for value in row] for row in result.rows)
     print_table([column.name for column in result.columns], rows, numeric)
+    if masked := [column.name for column in result.columns if column.masked]:
+        note(f"Masked: {', '.join(masked)}")
     if sys.stdout.isatty():
         note(f"{len(result.rows):,} {'row' if len(result.rows) == 1 else 'rows'}")
 

@@ -14,6 +14,7 @@ class Principal(Record, frozen=True):
     operator: bool
     created_at: datetime
     deactivated_at: datetime | None
+    manager: str | None
 
 
 class Profile(Record, frozen=True):

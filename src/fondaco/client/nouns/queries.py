@@ -3,9 +3,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
-
-from msgspec import UNSET
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from fondaco.client.connection import Noun, path
 from fondaco.client.errors import InvalidInput
@@ -21,6 +19,12 @@ Parameters = Sequence[Any] | Mapping[str, Any] | None
 _BY_SUFFIX: dict[str, Format] = {".json": "json", ".csv": "csv", ".parquet": "parquet", ".arrow": "arrow"}
 
 
+class QueryOptions(TypedDict, total=False):
+    warehouse: str | None
+    # See your own tables as this principal would.
+    as_principal: str | None
+
+
 class RunningQuery(Record, frozen=True):
     id: str
     principal: str
@@ -31,25 +35,26 @@ class RunningQuery(Record, frozen=True):
 
 
 class Queries(Noun):
-    def run(self, sql: str, parameters: Parameters = None, *, warehouse: str | None = None) -> Result:
-        body = b"".join(self.stream(sql, parameters, format="arrow", warehouse=warehouse))
+    def run(self, sql: str, parameters: Parameters = None, **options: Unpack[QueryOptions]) -> Result:
+        body = b"".join(self.stream(sql, parameters, format="arrow", **options))
         return Result(read_arrow(iter([body])).read_all())
 
     def batches(
-        self, sql: str, parameters: Parameters = None, *, warehouse: str | None = None
+        self, sql: str, parameters: Parameters = None, **options: Unpack[QueryOptions]
     ) -> Iterator["pa.RecordBatch"]:
         """A result of any size, in bounded memory. Closing the iterator stops the query."""
-        chunks = self.stream(sql, parameters, format="arrow", warehouse=warehouse)
+        chunks = self.stream(sql, parameters, format="arrow", **options)
         yield from read_arrow(chunks)
         # Arrow stops at its own end marker; only the end of the answer shows that the query succeeded.
         for _ in chunks:
             pass
 
     def stream(
-        self, sql: str, parameters: Parameters = None, *, format: Format, warehouse: str | None = None
+        self, sql: str, parameters: Parameters = None, *, format: Format, **options: Unpack[QueryOptions]
     ) -> Iterator[bytes]:
         """The result's bytes as they arrive."""
-        body = {"sql": sql, "parameters": parameters, "format": format, "warehouse": warehouse or UNSET}
+        body = {"sql": sql, "parameters": parameters, "format": format}
+        body |= {name: str(value) for name, value in options.items() if value}
         return self._api.stream(path("sql"), body)
 
     def download(
@@ -59,7 +64,7 @@ class Queries(Noun):
         parameters: Parameters = None,
         *,
         format: Format | None = None,
-        warehouse: str | None = None,
+        **options: Unpack[QueryOptions],
     ) -> int:
         """The file appears whole or not at all. Its suffix gives the default format. Returns its size."""
         format = format or _BY_SUFFIX.get(Path(to).suffix.lower())
@@ -73,7 +78,7 @@ class Queries(Noun):
             with draft.open("xb") as file:
                 if destination.exists():
                     draft.chmod(destination.stat().st_mode)
-                size = sum(map(file.write, self.stream(sql, parameters, format=format, warehouse=warehouse)))
+                size = sum(map(file.write, self.stream(sql, parameters, format=format, **options)))
             draft.replace(destination)
         finally:
             draft.unlink(missing_ok=True)

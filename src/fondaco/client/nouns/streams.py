@@ -42,6 +42,7 @@ class Stream(StreamSummary, frozen=True):
     dedup: dict[str, Any] | None
     latest: dict[str, Any] | None
     cache: CacheStatus | None
+    masks: list[dict[str, Any]] | None
     notice: str | None
 
 
@@ -65,6 +66,7 @@ class Field(Record, frozen=True):
     type: str
     description: str
     unfit: bool
+    masked: bool
 
 
 class Fields(Record, frozen=True):
@@ -116,6 +118,7 @@ class Streams(Noun):
         retention_days: float | UnsetType | None = UNSET,
         history_days: float | UnsetType | None = UNSET,
         owner: str | UnsetType | None = UNSET,
+        masks: Sequence[Mapping[str, Any]] | UnsetType | None = UNSET,
         overrides: Sequence[Mapping[str, Any]] | UnsetType | None = UNSET,
         dedup: Mapping[str, Any] | UnsetType | None = UNSET,
         latest: Mapping[str, Any] | UnsetType | None = UNSET,
@@ -127,6 +130,7 @@ class Streams(Noun):
             "retention_days": retention_days,
             "history_days": history_days,
             "owner": owner,
+            "masks": masks,
             "overrides": overrides,
             "dedup": dedup,
             "latest": latest,

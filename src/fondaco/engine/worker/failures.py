@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Iterable
 
 from fondaco.core.errors import FondacoError
 from fondaco.engine.errors import InvalidSql, QueryOutOfMemory, WorkerFailed
@@ -18,11 +19,15 @@ _QUOTED_SQL = re.compile(r"\n+LINE \d+: .*", re.DOTALL)
 _INTERNAL_NAME = re.compile(rf"{INTERNAL_PREFIX}\w*")
 
 
-def for_user(error: Exception, limits: Limits, private_folder: str, *, in_own_text: bool) -> FondacoError:
+def for_user(
+    error: Exception, limits: Limits, private_folder: str, secrets: Iterable[str], *, in_own_text: bool
+) -> FondacoError:
     """`in_own_text` says that a syntax error would be in the user's own text, and may quote it."""
     if isinstance(error, FondacoError):
         return error
     message = str(error)
+    for secret in secrets:
+        message = message.replace(secret, "...")
     kind = match[1] if (match := _KIND.match(message)) else None
     if isinstance(error, MemoryError) or kind == "Out of Memory" or message.endswith("std::bad_alloc"):
         return QueryOutOfMemory(

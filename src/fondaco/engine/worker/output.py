@@ -11,7 +11,7 @@ from duckdb.sqltypes import DuckDBPyType
 
 from fondaco.engine.models import Format, Relation
 from fondaco.engine.quoting import INTERNAL_PREFIX, identifier, literal
-from fondaco.engine.worker import conversions, utc
+from fondaco.engine.worker import conversions, labels, utc
 from fondaco.engine.worker.analysis import Query, without_view_schemas
 from fondaco.engine.worker.database import Connection
 
@@ -29,6 +29,7 @@ class _Result:
     parameters: dict[str, Any]
     names: list[str]
     types: list[DuckDBPyType]
+    masked: list[bool]
 
     def values(self, rule: conversions.Rule) -> list[str]:
         return [conversions.throughout(rule, f"c{i}", type_) for i, type_ in enumerate(self.types)]
@@ -46,7 +47,14 @@ class Output:
 
     def write(self, query: Query, relations: list[Relation], format: Format) -> None:
         writers = {"json": self._json, "csv": self._csv, "parquet": self._parquet, "arrow": self._arrow}
-        writers[format](self._bind(query, relations))
+        result = self._bind(query, relations)
+        columns = zip(result.names, result.types, result.masked, strict=True)
+        described = [
+            {"name": name, "type": str(type_)} | ({"masked": True} if masked else {}) for name, type_, masked in columns
+        ]
+        self._pipe.write(msgspec.json.encode(described) + b"\n")
+        self._pipe.flush()
+        writers[format](result)
 
     def _bind(self, query: Query, relations: list[Relation]) -> _Result:
         sql, parameters = query.sql, query.parameters
@@ -63,7 +71,13 @@ class Output:
             with suppress(duckdb.BinderException, duckdb.ParserException):
                 sql = faster if self._connection.sql(faster, params=parameters or None).types == bound.types else sql
         numbered = ", ".join(f"c{i}" for i in range(len(names)))
-        return _Result(f"FROM ({sql}\n) AS result({numbered})", parameters, names, bound.types)
+        return _Result(
+            f"FROM ({sql}\n) AS result({numbered})",
+            parameters,
+            names,
+            bound.types,
+            labels.masked_columns(query, relations, names),
+        )
 
     def _plan(self, query: Query) -> str:
         rows = self._connection.execute(f"EXPLAIN {query.sql}", query.parameters).fetchall()
@@ -72,9 +86,7 @@ class Output:
         return without_view_schemas(plan)
 
     def _json(self, result: _Result) -> None:
-        """A line for the columns and one for each row. The server counts and joins them."""
-        columns = zip(result.names, result.types, strict=True)
-        self._pipe.write(msgspec.json.encode([{"name": n, "type": str(t)} for n, t in columns]) + b"\n")
+        """A line for each row. The server counts and joins them."""
         self._write_lines(f"json_array({', '.join(result.values(conversions.for_json))}), '\n'", result)
 
     def _csv(self, result: _Result) -> None:
@@ -93,7 +105,9 @@ class Output:
 
         batches = self._stream(result.select(conversions.for_arrow), result, _ARROW_BATCH_ROWS)
         # No `with`: after a failure the stream must not get its end marker and look whole.
-        writer = pa.ipc.new_stream(self._pipe, batches.schema)
+        fields = zip(batches.schema, result.masked, strict=True)
+        schema = pa.schema([each.with_metadata({"masked": "true"}) if masked else each for each, masked in fields])
+        writer = pa.ipc.new_stream(self._pipe, schema)
         for batch in batches:
             writer.write_batch(batch)
         writer.close()

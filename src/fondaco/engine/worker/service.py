@@ -9,8 +9,8 @@ import duckdb
 import msgspec
 
 from fondaco.engine.models import Limits
-from fondaco.engine.protocol import Analyze, Analyzed, Failed, Finished, Reply, Request, Run
-from fondaco.engine.worker import failures, sandbox
+from fondaco.engine.protocol import Analyze, Analyzed, Checked, CheckPredicate, Failed, Finished, Reply, Request, Run
+from fondaco.engine.worker import failures, predicates, sandbox
 from fondaco.engine.worker.analysis import Query, analyze
 from fondaco.engine.worker.database import Connection, Database
 from fondaco.engine.worker.output import Output
@@ -36,7 +36,7 @@ class Service:
 
     def _answer(self, request: Request, tidying: ExitStack) -> Reply:
         if self._limits is None:
-            assert isinstance(request, Analyze)
+            assert not isinstance(request, Run)
             self._limits = request.limits
             self._database.lock(request.limits)
             sandbox.limit_memory(request.limits)
@@ -46,12 +46,15 @@ class Service:
             if isinstance(request, Analyze):
                 self._query = analyze(connection, request.sql, request.parameters)
                 return Analyzed(self._query.uses)
+            if isinstance(request, CheckPredicate):
+                return Checked(predicates.check(connection, request.predicate, request.columns))
             assert query is not None, "`run` needs a successful `analyze` before it"
             self._run(connection, query, request)
             return Finished()
         except Exception as error:
             in_own_text = isinstance(request, Analyze)
-            failure = failures.for_user(error, self._limits, str(self._folder), in_own_text=in_own_text)
+            secrets = [each for relation in getattr(request, "relations", ()) for each in relation.secrets]
+            failure = failures.for_user(error, self._limits, str(self._folder), secrets, in_own_text=in_own_text)
             return Failed(failure.code, str(failure))
 
     def _run(self, connection: Connection, query: Query, request: Run) -> None:

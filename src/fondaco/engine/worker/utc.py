@@ -19,7 +19,7 @@ _UNITS = frozenset({"year", "quarter", "month", "week", "day", "hour", "minute",
 
 def faster_text(sql: str, visits: Sequence[Visit], relations: Sequence[Relation]) -> str | None:
     """An equivalent query, whose columns may be named differently; None if there is nothing to gain."""
-    uses = [use for visit in visits for use in _calendar_uses(visit.node)]
+    uses = [use for visit in visits if not _names_leak(visit, visits[0]) for use in _calendar_uses(visit.node)]
     if not uses:
         return None
     columns = [column for relation in relations for column in relation.shown or relation.columns]
@@ -32,6 +32,12 @@ def faster_text(sql: str, visits: Sequence[Visit], relations: Sequence[Relation]
             edits += _around(column, " make_timestamp(epoch_us(", ")) ")
             edits += _around(call, " make_timestamptz(epoch_us(", ")) ") if call else []
     return apply_edits(sql, edits) if edits else None
+
+
+def _names_leak(visit: Visit, root: Visit) -> bool:
+    """An inner query's unnamed column is called by its text, which UNPIVOT or to_json can turn into data."""
+    items = visit.query.get("select_list", ()) if visit.query is not root.node else ()
+    return any(not item["alias"] and item["class"] not in ("COLUMN_REF", "STAR") for item in items)
 
 
 def _calendar_uses(node: Node) -> Iterator[tuple[Node, Node | None]]:

@@ -1,9 +1,15 @@
 """Makes the views that a query's tables stand for."""
 
 import itertools
+import sys
 from collections.abc import Iterator
+from typing import Any
 
-from fondaco.engine.models import Column, Part, Relation
+import duckdb
+from duckdb.sqltypes import VARCHAR
+
+from fondaco.engine.json_masking import Masker
+from fondaco.engine.models import Column, JsonPolicy, Part, Relation
 from fondaco.engine.quoting import INTERNAL_PREFIX, identifier, literal, qualified
 from fondaco.engine.worker.database import Connection, Database
 
@@ -28,7 +34,28 @@ class Views:
         sources = {"stored": self._stored(relation)}
         sources |= {name: self._select(other) for name, other in relation.others.items()}
         ctes = ", ".join(f"{identifier(name)} AS NOT MATERIALIZED ({sql}\n)" for name, sql in sources.items())
+        for name, policy in relation.functions.items():
+            self._define(name, policy)
+        if relation.fallback is not None:
+            try:
+                self._connection.sql(f"WITH {ctes} {relation.select}")
+            except (duckdb.BinderException, duckdb.ConversionException):
+                return f"WITH {ctes} {relation.fallback}"
         return f"WITH {ctes} SELECT * FROM ({relation.select}\n)"
+
+    def _define(self, name: str, policy: JsonPolicy) -> None:
+        # DuckDB insists on NumPy for any function of ours, and the worker has kept it out until now.
+        if sys.modules.get("numpy") is None:
+            sys.modules.pop("numpy", None)
+        import numpy  # noqa: F401
+        import pyarrow as pa
+
+        masker = Masker.of(policy)
+
+        def apply(texts: Any) -> Any:
+            return pa.array(masker.texts(texts.cast(pa.binary()).to_pylist()), pa.string())
+
+        self._connection.create_function(name, apply, [VARCHAR], VARCHAR, type="arrow", null_handling="special")  # type: ignore[call-overload]
 
     def _stored(self, relation: Relation) -> str:
         columns = relation.columns or _NO_COLUMNS

@@ -38,12 +38,77 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_leases")),
     )
     op.create_table(
+        "notification_channels",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("recipient_id", sa.String(), nullable=False),
+        sa.Column("tenant_id", sa.String(), nullable=False),
+        sa.Column("type", sa.String(), nullable=False),
+        sa.Column("destination", sa.String(), nullable=False),
+        sa.Column("target", sa.String(), nullable=False),
+        sa.Column("secret", sa.String(), nullable=False),
+        sa.Column("kinds", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("confirmed_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("served_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_notification_channels")),
+    )
+    op.create_index(
+        op.f("ix_notification_channels_recipient_id"), "notification_channels", ["recipient_id"], unique=False
+    )
+    op.create_table(
+        "notification_quota_uses",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("quota", sa.String(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_notification_quota_uses")),
+    )
+    op.create_index(op.f("ix_notification_quota_uses_quota"), "notification_quota_uses", ["quota"], unique=False)
+    op.create_table(
+        "notifications",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("recipient_id", sa.String(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.Column("read_at", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_notifications")),
+        sa.UniqueConstraint("recipient_id", "position", name=op.f("uq_notifications_recipient_id_position")),
+    )
+    op.create_index(op.f("ix_notifications_at"), "notifications", ["at"], unique=False)
+    op.create_table(
         "tenants",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_tenants")),
         sa.UniqueConstraint("name", name=op.f("uq_tenants_name")),
+    )
+    op.create_table(
+        "notification_deliveries",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("channel_id", sa.String(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("message", sa.JSON(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("next_try_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["channel_id"],
+            ["notification_channels.id"],
+            name=op.f("fk_notification_deliveries_channel_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_notification_deliveries")),
+        sa.UniqueConstraint("channel_id", "position", name=op.f("uq_notification_deliveries_channel_id_position")),
+    )
+    op.create_index(op.f("ix_notification_deliveries_at"), "notification_deliveries", ["at"], unique=False)
+    op.create_index(
+        op.f("ix_notification_deliveries_next_try_at"), "notification_deliveries", ["next_try_at"], unique=False
     )
     op.create_table(
         "principals",
@@ -64,6 +129,23 @@ def upgrade() -> None:
     op.create_index(op.f("ix_principals_manager_id"), "principals", ["manager_id"], unique=False)
     op.create_index(op.f("ix_principals_tenant_id"), "principals", ["tenant_id"], unique=False)
     op.create_table(
+        "sso_issuers",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("tenant_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("url", sa.String(), nullable=False),
+        sa.Column("audience", sa.String(), nullable=False),
+        sa.Column("client_id", sa.String(), nullable=False),
+        sa.Column("scopes", sa.JSON(), nullable=False),
+        sa.Column("name_claim", sa.String(), nullable=False),
+        sa.Column("groups_claim", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_sso_issuers_tenant_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sso_issuers")),
+        sa.UniqueConstraint("tenant_id", "name", name=op.f("uq_sso_issuers_tenant_id_name")),
+        sa.UniqueConstraint("url", "audience", name=op.f("uq_sso_issuers_url_audience")),
+    )
+    op.create_table(
         "warehouses",
         sa.Column("tenant_id", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
@@ -80,17 +162,28 @@ def upgrade() -> None:
         "grants",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("table_name", sa.String(), nullable=False),
+        sa.Column("tenant_id", sa.String(), nullable=False),
         sa.Column("owner_id", sa.String(), nullable=False),
         sa.Column("grantee_id", sa.String(), nullable=False),
         sa.Column("privilege", sa.String(), nullable=False),
+        sa.Column("terms", sa.LargeBinary(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("created_by", sa.String(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(["grantee_id"], ["principals.id"], name=op.f("fk_grants_grantee_id")),
         sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_grants_owner_id")),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_grants_tenant_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_grants")),
     )
     op.create_index(op.f("ix_grants_grantee_id"), "grants", ["grantee_id"], unique=False)
     op.create_index(op.f("ix_grants_owner_id"), "grants", ["owner_id"], unique=False)
     op.create_index(op.f("ix_grants_table_name"), "grants", ["table_name"], unique=False)
+    op.create_table(
+        "hash_keys",
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("secret", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_hash_keys_owner_id")),
+        sa.PrimaryKeyConstraint("owner_id", name=op.f("pk_hash_keys")),
+    )
     op.create_table(
         "invitations",
         sa.Column("digest", sa.String(), nullable=False),
@@ -105,6 +198,16 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name=op.f("uq_invitations_name")),
     )
     op.create_table(
+        "mask_sets",
+        sa.Column("table_id", sa.String(), nullable=False),
+        sa.Column("table_name", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("masks", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_mask_sets_owner_id")),
+        sa.PrimaryKeyConstraint("table_id", name=op.f("pk_mask_sets")),
+    )
+    op.create_index(op.f("ix_mask_sets_table_name"), "mask_sets", ["table_name"], unique=False)
+    op.create_table(
         "memberships",
         sa.Column("group_id", sa.String(), nullable=False),
         sa.Column("member_id", sa.String(), nullable=False),
@@ -114,6 +217,36 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("group_id", "member_id", name=op.f("pk_memberships")),
     )
     op.create_index(op.f("ix_memberships_member_id"), "memberships", ["member_id"], unique=False)
+    op.create_table(
+        "reservations",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("author_id", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["author_id"], ["principals.id"], name=op.f("fk_reservations_author_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_reservations")),
+        sa.UniqueConstraint("name", "author_id", name=op.f("uq_reservations_name_author_id")),
+    )
+    op.create_table(
+        "sso_mappings",
+        sa.Column("issuer_id", sa.String(), nullable=False),
+        sa.Column("value", sa.String(), nullable=False),
+        sa.Column("group_id", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["group_id"], ["principals.id"], name=op.f("fk_sso_mappings_group_id")),
+        sa.ForeignKeyConstraint(["issuer_id"], ["sso_issuers.id"], name=op.f("fk_sso_mappings_issuer_id")),
+        sa.PrimaryKeyConstraint("issuer_id", "value", "group_id", name=op.f("pk_sso_mappings")),
+    )
+    op.create_index(op.f("ix_sso_mappings_group_id"), "sso_mappings", ["group_id"], unique=False)
+    op.create_table(
+        "sso_subjects",
+        sa.Column("tenant_id", sa.String(), nullable=False),
+        sa.Column("url", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("user_id", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_sso_subjects_tenant_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["principals.id"], name=op.f("fk_sso_subjects_user_id")),
+        sa.PrimaryKeyConstraint("tenant_id", "url", "subject", name=op.f("pk_sso_subjects")),
+        sa.UniqueConstraint("user_id", name=op.f("uq_sso_subjects_user_id")),
+    )
     op.create_table(
         "tables",
         sa.Column("id", sa.String(), nullable=False),
@@ -154,6 +287,18 @@ def upgrade() -> None:
         sa.UniqueConstraint("digest", name=op.f("uq_tokens_digest")),
     )
     op.create_index(op.f("ix_tokens_principal_id"), "tokens", ["principal_id"], unique=False)
+    op.create_table(
+        "handovers",
+        sa.Column("table_id", sa.String(), nullable=False),
+        sa.Column("from_id", sa.String(), nullable=False),
+        sa.Column("to_id", sa.String(), nullable=False),
+        sa.Column("offered_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["from_id"], ["principals.id"], name=op.f("fk_handovers_from_id")),
+        sa.ForeignKeyConstraint(["table_id"], ["tables.id"], name=op.f("fk_handovers_table_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["to_id"], ["principals.id"], name=op.f("fk_handovers_to_id")),
+        sa.PrimaryKeyConstraint("table_id", name=op.f("pk_handovers")),
+    )
+    op.create_index(op.f("ix_handovers_to_id"), "handovers", ["to_id"], unique=False)
     op.create_table(
         "registries",
         sa.Column("table_id", sa.String(), nullable=False),

@@ -1,0 +1,156 @@
+"""A table's masks: what they cover, who is exempt, and who may change them."""
+
+import secrets
+from collections.abc import Callable, Sequence
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection, bindparam, delete, insert, select
+
+from fondaco.access.models import Mask, MaskRequest
+from fondaco.access.schema import hash_keys, mask_sets
+from fondaco.core.errors import AccessDenied
+from fondaco.core.models import new_id
+from fondaco.core.store import Transaction
+from fondaco.engine.models import MaskRule
+from fondaco.identity import reservations
+from fondaco.identity.models import Caller
+from fondaco.tables import catalog
+from fondaco.tables.models import Table
+from fondaco.tables.paths import Keys, keys_of, parse_path
+from fondaco.tables.schema import tables
+
+
+class StoredMask(Struct, frozen=True):
+    written: str | list[str | None]
+    # The path as written and, where that was a column's name, the column's path.
+    paths: frozenset[Keys]
+    # With no secret: that is `key_owner`'s.
+    rule: MaskRule
+    unmasked_for: frozenset[str]
+    key_owner: str
+    sealed: bool = False
+
+
+_MASKS = msgspec.json.Decoder(list[StoredMask])
+_OF_TABLE = select(mask_sets.c.masks).where(mask_sets.c.table_id == bindparam("id"))
+
+
+def masks_of(db: Connection, table: Table) -> list[StoredMask]:
+    return _MASKS.decode(db.scalar(_OF_TABLE, {"id": table.id}) or b"[]")
+
+
+def applying_to(masks: Sequence[StoredMask], *readers: Caller) -> list[StoredMask]:
+    """Those from which any of these readers is not exempt."""
+    return [mask for mask in masks if any(mask.unmasked_for.isdisjoint(reader.acts_as) for reader in readers)]
+
+
+def beyond_control(db: Connection, caller: Caller, name: str, owner_id: str) -> list[StoredMask]:
+    """The masks on a table, or in `tenant.schema.*`, that apply to the caller and that it could not simply lift."""
+    named = catalog.starts_with(name[:-1]) if name.endswith("*") else tables.c.name == name
+    found = select(mask_sets.c.masks).join(tables, tables.c.id == mask_sets.c.table_id)
+    rows = db.scalars(found.where(named, tables.c.owner_id == owner_id, catalog.LIVE))
+    applying = applying_to([mask for row in rows for mask in _MASKS.decode(row)], caller)
+    return [mask for mask in applying if mask.sealed or owner_id not in caller.acts_as]
+
+
+def keyed_rule(db: Connection, mask: StoredMask) -> MaskRule:
+    if mask.rule.method != "hash":
+        return mask.rule
+    secret = db.execute(select(hash_keys.c.secret).where(hash_keys.c.owner_id == mask.key_owner)).scalar_one()
+    return replace(mask.rule, secret=secret)
+
+
+def describe(db: Connection, table: Table) -> list[Mask]:
+    masks = masks_of(db, table)
+    names, pending = reservations.names_of(db, {each for mask in masks for each in mask.unmasked_for})
+    return [
+        Mask(
+            **{name: value for name, value in msgspec.structs.asdict(mask.rule).items() if name != "secret"},
+            path=mask.written,
+            unmasked_for=sorted(names[each] for each in mask.unmasked_for),
+            pending=sorted(names[each] for each in mask.unmasked_for & pending),
+            sealed=mask.sealed,
+        )
+        for mask in masks
+    ]
+
+
+def put(
+    tx: Transaction,
+    caller: Caller,
+    table: Table,
+    wanted: Sequence[MaskRequest],
+    column_paths: Callable[[str], set[Keys]],
+) -> None:
+    """Replace the table's masks in one step, so that no reader ever finds none. The caller is an owner."""
+    before = masks_of(tx.db, table)
+    bound = {each for mask in before for each in mask.unmasked_for}
+    masks = []
+    for request in wanted:
+        paths = {
+            keys_of(parse_path(request.path)),
+            *(column_paths(request.path) if isinstance(request.path, str) else ()),
+        }
+        paths.update(path for old in before if old.written == request.path for path in old.paths)
+        rule = MaskRule(request.method, request.keep_first, request.keep_last, request.step, request.unit)
+        exempt = frozenset(reservations.ids_for(tx, caller, request.unmasked_for, bound))
+        same = (old for old in before if (old.written, old.rule, old.unmasked_for) == (request.path, rule, exempt))
+        mask = next(same, StoredMask(request.path, frozenset(), rule, exempt, table.owner_id))
+        masks.append(replace(mask, paths=frozenset(paths)))
+    kept = [replace(mask, paths=frozenset()) for mask in masks]
+    for mask in beyond_control(tx.db, caller, table.name, table.owner_id):
+        if replace(mask, paths=frozenset()) not in kept:
+            raise AccessDenied(
+                f"The mask on {mask.written!r} was sealed when the table was recovered. "
+                "Only an owner whom it names, or the operator, can change it."
+            )
+    if masks != before:
+        _save(tx, table, masks)
+        described = [mask.model_dump(include={"path", "method", "unmasked_for"}) for mask in describe(tx.db, table)]
+        catalog.record(tx, caller, "masks.changed", table, masks=described)
+
+
+def inherit(tx: Transaction, table: Table) -> None:
+    """Grants stay on a name, so the masks of its earlier tables must too. Call it when a table takes a name."""
+    own = masks_of(tx.db, table)
+    same_name = (mask_sets.c.table_name == table.name) & (mask_sets.c.owner_id == table.owner_id)
+    others = tx.db.execute(select(mask_sets).where(same_name, mask_sets.c.table_id != table.id)).all()
+    masks = own + [mask for row in others for mask in _MASKS.decode(row.masks) if mask not in own]
+    # A dropped table keeps its own for its restoring, but they have now been passed on.
+    for row in others:
+        tx.db.execute(delete(mask_sets).where(mask_sets.c.table_id == row.table_id))
+        if tx.db.execute(select(tables.c.id).where(tables.c.id == row.table_id)).first():
+            tx.db.execute(insert(mask_sets).values({**row._mapping, "table_name": ""}))
+    if masks:
+        _save(tx, table, masks)
+
+
+def leave_on_name(tx: Transaction, table: Table) -> None:
+    """Call it before a table gives up its name or its owner, while grants may stay on them."""
+    row = tx.db.execute(select(mask_sets).where(mask_sets.c.table_id == table.id)).first()
+    if row and row.table_name:
+        tx.db.execute(insert(mask_sets).values({**row._mapping, "table_id": new_id()}))
+
+
+def pass_to_owner(tx: Transaction, table: Table, *, seal: bool) -> None:
+    """A sealed mask keeps its key, or the new owner could hash guesses in a table of their own."""
+    masks = [
+        replace(mask, sealed=True) if seal or mask.sealed else replace(mask, key_owner=table.owner_id)
+        for mask in masks_of(tx.db, table)
+    ]
+    if masks:
+        _save(tx, table, masks)
+
+
+def unseal(tx: Transaction, table: Table) -> None:
+    _save(tx, table, [replace(mask, sealed=False, key_owner=table.owner_id) for mask in masks_of(tx.db, table)])
+
+
+def _save(tx: Transaction, table: Table, masks: Sequence[StoredMask]) -> None:
+    if not tx.db.execute(select(hash_keys).where(hash_keys.c.owner_id == table.owner_id)).first():
+        tx.db.execute(insert(hash_keys).values(owner_id=table.owner_id, secret=secrets.token_hex(16)))
+    tx.db.execute(delete(mask_sets).where(mask_sets.c.table_id == table.id))
+    place = {"table_id": table.id, "table_name": table.name, "owner_id": table.owner_id}
+    tx.db.execute(insert(mask_sets).values(**place, masks=msgspec.json.encode(masks)))

@@ -1,0 +1,126 @@
+"""Handing a table over, and recovering one whose owners have all left."""
+
+from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
+
+from fondaco.access import masks, rights
+from fondaco.access.models import Handover
+from fondaco.access.schema import grants, handovers
+from fondaco.core.errors import AccessDenied, NotFound
+from fondaco.core.notifications.posting import notify
+from fondaco.core.schema import audit
+from fondaco.core.store import Actor, Store, Transaction
+from fondaco.identity import principals
+from fondaco.identity.models import Caller
+from fondaco.identity.schema import memberships
+from fondaco.identity.schema import principals as principal_rows
+from fondaco.tables import catalog
+from fondaco.tables.models import Table, TableNotFound
+from fondaco.tables.names import TableName
+from fondaco.tables.schema import tables
+
+
+def transfer(tx: Transaction, actor: Actor, table: Table, owner_id: str, *, recovered: bool = False) -> Table:
+    """The table goes with its masks and the grants that name it. Grants on its schema stay with the old owner."""
+    on_table = (grants.c.table_name == table.name) & (grants.c.owner_id == table.owner_id)
+    tx.db.execute(update(grants).where(on_table).values(owner_id=owner_id))
+    tx.db.execute(delete(handovers).where(handovers.c.table_id == table.id))
+    names = principals.names_of(tx.db, [table.owner_id, owner_id])
+    masks.leave_on_name(tx, table)
+    moved = catalog.change(tx, table, owner_id=owner_id)
+    masks.pass_to_owner(tx, moved, seal=recovered)
+    action = "table.recovered" if recovered else "table.handed_over"
+    catalog.record(tx, actor, action, moved, was=names[table.owner_id], to=names[owner_id])
+    return moved
+
+
+def owners_served(db: Connection, principal_id: str) -> set[str]:
+    return set(db.scalars(select(grants.c.owner_id).where(grants.c.grantee_id == principal_id)))
+
+
+class Ownership:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def hand_over(self, caller: Caller, name: str, to: str) -> Handover:
+        """At once to a group of the caller's. Anyone else must accept, since the table will use their hash key."""
+        with self._store.transaction() as tx:
+            table = rights.require(tx.db, caller, TableName.parse(name, caller.tenant), "own")
+            heir = principals.get(tx.db, principals.full_name(caller, to))
+            tx.db.execute(delete(handovers).where(handovers.c.table_id == table.id))
+            if heir.id in caller.acts_as:
+                transfer(tx, caller, table, heir.id)
+                return Handover(table=table.name, owner=heir.name, offered_to=None)
+            offer = {"table_id": table.id, "from_id": table.owner_id, "to_id": heir.id, "offered_at": tx.now}
+            tx.db.execute(insert(handovers).values(offer))
+            catalog.record(tx, caller, "table.offered", table, to=heir.name)
+            text = f"{caller.name} offers {heir.name} the ownership of {table.name}."
+            notify(tx, principals.people_of(tx.db, [heir.id]), "table.offered", table.name, text)
+            return _offers(tx.db, handovers.c.table_id == table.id)[0]
+
+    def offers(self, caller: Caller) -> list[Handover]:
+        """Those made to the caller, and by it."""
+        with self._store.read() as db:
+            return _offers(db, handovers.c.to_id.in_(caller.acts_as) | handovers.c.from_id.in_(caller.acts_as))
+
+    def accept(self, caller: Caller, name: str) -> Handover:
+        with self._store.transaction() as tx:
+            table = catalog.find(tx.db, TableName.parse(name, caller.tenant))
+            offered = (handovers.c.table_id == (table and table.id)) & handovers.c.to_id.in_(caller.acts_as)
+            heir_id = tx.db.scalar(select(handovers.c.to_id).where(offered))
+            if table is None or heir_id is None:
+                raise NotFound(f"Nobody has offered you {name[:300]!r}.")
+            transfer(tx, caller, table, heir_id)
+            text = f"{caller.name} has accepted the ownership of {table.name}."
+            notify(tx, principals.people_of(tx.db, [table.owner_id]), "table.handed_over", table.name, text)
+            return Handover(table=table.name, owner=principals.names_of(tx.db, [heir_id])[heir_id], offered_to=None)
+
+    def ownerless(self, caller: Caller) -> list[Handover]:
+        caller.require_admin("see the tables that have no owner")
+        with self._store.read() as db:
+            found = catalog.where(db, _is_ownerless(caller))
+            names = principals.names_of(db, (table.owner_id for table in found))
+        return [Handover(table=table.name, owner=names[table.owner_id], offered_to=None) for table in found]
+
+    def recover(self, caller: Caller, name: str, to: str) -> Handover:
+        """An administrator names another person. The whole tenant is told, and the masks are sealed."""
+        caller.require_admin("recover tables")
+        with self._store.transaction() as tx:
+            found = catalog.where(
+                tx.db, tables.c.name == str(TableName.parse(name, caller.tenant)), _is_ownerless(caller)
+            )
+            if not found:
+                raise TableNotFound(name)
+            heir = principals.get(tx.db, principals.new_name(caller.tenant, to, "user"), "user")
+            if heir.id == caller.id or _joined_after_departure(tx.db, heir.name, found[0]):
+                raise AccessDenied("Name someone other than yourself, who was a user before the last owner left.")
+            table = transfer(tx, caller, found[0], heir.id, recovered=True)
+            everyone = [
+                user.id for user in principals.in_tenant(tx.db, caller.tenant_id, "user") if not user.deactivated_at
+            ]
+            text = f"{table.name} had no owner left. {caller.name} has given it to {heir.name}; its masks stay."
+            notify(tx, everyone, "table.recovered", table.name, text)
+            return Handover(table=table.name, owner=heir.name, offered_to=None)
+
+
+def _is_ownerless(caller: Caller) -> ColumnElement[bool]:
+    """Its owner is a deactivated account, or a group with no admin, which is one that has no person left."""
+    has_admin = exists().where(memberships.c.group_id == principal_rows.c.id, memberships.c.admin)
+    gone = principal_rows.c.deactivated_at.is_not(None) | ((principal_rows.c.kind == "group") & ~has_admin)
+    owners = select(principal_rows.c.id).where(gone)
+    return catalog.LIVE & (tables.c.tenant_id == caller.tenant_id) & tables.c.owner_id.in_(owners)
+
+
+def _joined_after_departure(db: Connection, user: str, table: Table) -> bool:
+    """An account that an administrator invited for the occasion may be the administrator's own."""
+    departures = audit.c.action.in_(["user.deactivated", "service_account.deactivated", "group.abandoned"])
+    owner = principals.names_of(db, [table.owner_id])[table.owner_id]
+    left_at = db.scalar(
+        select(audit.c.at).where(departures, audit.c.subject == owner).order_by(audit.c.position.desc())
+    )
+    return left_at is None or principals.get(db, user).created_at > left_at
+
+
+def _offers(db: Connection, condition: ColumnElement[bool]) -> list[Handover]:
+    rows = db.execute(select(handovers, tables.c.name).join(tables).where(condition, catalog.LIVE)).all()
+    names = principals.names_of(db, (each for row in rows for each in (row.from_id, row.to_id)))
+    return [Handover(table=row.name, owner=names[row.from_id], offered_to=names[row.to_id]) for row in rows]

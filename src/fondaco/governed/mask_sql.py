@@ -1,0 +1,62 @@
+"""Masks on typed columns, as SQL. They give what `engine/json_masking.py` gives in a payload."""
+
+from fondaco.engine.json_masking import BANDED_BELOW, EMAIL, EMBEDDED_JSON, HASH_CHARACTERS, ISO_DAY, REDACTED
+from fondaco.engine.models import MaskRule
+from fondaco.engine.quoting import literal
+
+_STARS = literal(REDACTED)
+_DAY_PARTS = {"year": "left({}, 4) || '-01-01'", "month": "left({}, 7) || '-01'", "day": "left({}, 10)"}
+
+
+def masked_type(sql_type: str, rule: MaskRule) -> str:
+    return "VARCHAR" if rule.method in ("hash", "partial") else sql_type
+
+
+def masked(column: str, sql_type: str, rule: MaskRule) -> str:
+    """An expression that cannot fail, since its error would show the value."""
+    if rule.method in ("hash", "partial"):
+        return (_hash if rule.method == "hash" else _partial)(_as_text(column, sql_type), rule)
+    if rule.method == "generalise" and sql_type != "BOOLEAN":
+        return _generalised(column, sql_type, rule)
+    if rule.method == "redact" and sql_type == "VARCHAR":
+        return f"CASE WHEN {column} IS NOT NULL THEN {_STARS} END"
+    return f"NULL::{sql_type}"
+
+
+def without_embedded_json(column: str) -> str:
+    return f"CASE WHEN regexp_matches({column}, {literal(EMBEDDED_JSON)}) THEN {_STARS} ELSE {column} END"
+
+
+def _as_text(column: str, sql_type: str) -> str:
+    """The spelling that the value most likely had in its event."""
+    if sql_type == "VARCHAR":
+        return column
+    if sql_type.startswith("TIMESTAMP"):
+        zone = " || 'Z'" if "ZONE" in sql_type else ""
+        return f"(replace(make_timestamp(epoch_us({column}))::VARCHAR, ' ', 'T'){zone})"
+    if sql_type == "DOUBLE" or (sql_type.startswith("DECIMAL") and not sql_type.endswith(",0)")):
+        return f"regexp_replace({column}::VARCHAR, '([.][0-9]*[1-9])0+$|[.]0+$', '\\1')"
+    return f"{column}::VARCHAR"
+
+
+def _hash(text: str, rule: MaskRule) -> str:
+    return f"left(sha256({literal(rule.secret)} || {text}), {HASH_CHARACTERS})"
+
+
+def _partial(text: str, rule: MaskRule) -> str:
+    """At most half of a value is shown."""
+    pieces = [f"left({text}, {rule.keep_first})"] * bool(rule.keep_first) + [_STARS]
+    pieces += [f"right({text}, {rule.keep_last})"] * bool(rule.keep_last)
+    is_long = f"length({text}) >= {2 * (rule.keep_first + rule.keep_last)}"
+    return f"CASE WHEN {is_long} THEN {' || '.join(pieces)} WHEN {text} IS NOT NULL THEN {_STARS} END"
+
+
+def _generalised(column: str, sql_type: str, rule: MaskRule) -> str:
+    if sql_type == "VARCHAR":
+        day = f"WHEN regexp_matches({column}, {literal(ISO_DAY)}) THEN {_DAY_PARTS[rule.unit].format(column)}"
+        return f"CASE {day} ELSE {_STARS} || regexp_extract({column}, {literal(EMAIL)}, 1) END"
+    if sql_type == "DATE" or sql_type.startswith("TIMESTAMP"):
+        return f"try(date_trunc('{rule.unit}', {column})::{sql_type})"
+    whole = column if sql_type == "BIGINT" else f"floor({column})::BIGINT"
+    band = f"{whole} - (({whole} % {rule.step}) + {rule.step}) % {rule.step}"
+    return f"try(CASE WHEN {column} > -{BANDED_BELOW} AND {column} < {BANDED_BELOW} THEN ({band})::{sql_type} END)"

@@ -1,0 +1,91 @@
+"""Answers an owner's question: who can see this column, and why."""
+
+from collections.abc import Iterator
+
+import msgspec
+from sqlalchemy import Connection, select
+
+from fondaco.access import masks, rights
+from fondaco.access.models import Reader
+from fondaco.access.schema import grants
+from fondaco.access.terms import Terms
+from fondaco.core.errors import NotFound
+from fondaco.core.scope import Scope
+from fondaco.core.store import Store
+from fondaco.governed import allowances
+from fondaco.governed.sight import PAYLOAD, Sight, rules_of
+from fondaco.identity import principals
+from fondaco.identity.models import Caller, Principal
+from fondaco.identity.sso.claims import claims_of
+from fondaco.tables.paths import keys_of, parse_path
+from fondaco.transformer.model import Field, Model
+from fondaco.transformer.service import Transformer
+
+
+class Readers:
+    def __init__(self, store: Store, transformer: Transformer) -> None:
+        self._store = store
+        self._transformer = transformer
+
+    def of(self, caller: Caller, name: str, column: str | None) -> list[Reader]:
+        """One entry for each person and each way in; without a column, for the stream as a whole."""
+        table = rights.lookup(self._store, caller, name, "manage")
+        model = self._transformer.model(table, Scope())
+        field = _field(model, column) if column else PAYLOAD
+        on_table = grants.c.table_name.in_([table.name, rights.schema_of(table.name)])
+        reading = select(grants).where(on_table, grants.c.owner_id == table.owner_id, grants.c.privilege == "select")
+        found = []
+        with self._store.read() as db:
+            stored = masks.masks_of(db, table)
+            rows = db.execute(reading.where(rights.is_in_force(caller.at)).order_by(grants.c.created_at)).all()
+            for row in (None, *rows):
+                terms = msgspec.json.decode(row.terms, type=Terms) if row else Terms()
+                held = allowances.in_force([terms], model)
+                holder = principals.by_id(db, row.grantee_id if row else table.owner_id)
+                if not (holder and held and Sight((), held[0].paths).shows(field)):
+                    continue
+                because = (
+                    f"{row.created_by} granted {row.table_name} to {holder.name}" if row else f"{holder.name} owns it"
+                )
+                for who, reader, link in _behind(db, holder, caller):
+                    applying = masks.applying_to(stored, reader)
+                    sight = Sight(rules_of([(each.paths, each.rule) for each in applying], model))
+                    entry = Reader(
+                        principal=who,
+                        sees=sight.method(field) or "clear",
+                        why=f"{because}{link}",
+                        grant_id=row.id if row else None,
+                        columns=terms.written_columns,
+                        row_filter=terms.filter.sql if terms.filter else None,
+                        expires_at=row.expires_at if row else None,
+                    )
+                    found.append(entry)
+        return found
+
+
+def _behind(db: Connection, holder: Principal, asker: Caller) -> Iterator[tuple[str, Caller, str]]:
+    """Everyone who can act as `holder`: their name, whose masks they have, and the link."""
+    for member_id in sorted(principals.people_of(db, [holder.id])):
+        member = principals.by_id(db, member_id)
+        assert member is not None
+        reader = principals.imagined(db, member, asker.at)
+        yield member.name, reader, "" if member.id == holder.id else ", of which they are a member"
+        for name in principals.names_of(db, principals.people_of(db, filter(None, [member.manager_id]))).values():
+            yield name, reader, f"; they manage {member.name} and can make its tokens"
+    for claim in claims_of(db, holder.id):
+        yield f"anyone with {claim}", principals.imagined(db, holder, asker.at), ", to which that claim is mapped"
+
+
+def _field(model: Model, column: str) -> Field:
+    """By its path, or by its name in the events table or as `items.sku`."""
+    fields = [field for table in model.tables for field in table.fields]
+    paths = model.paths_named(column) or {keys_of(parse_path(column))}
+    if found := next((field for field in fields if keys_of(field.path) in paths), None):
+        return found
+    (keys,) = paths
+    if any(
+        keys[: len(keys_of(field.path))] == keys_of(field.path) or keys_of(field.path)[: len(keys)] == keys
+        for field in fields
+    ):
+        return Field(column, keys, "JSON", "")
+    raise NotFound(f"The stream has no column or path {column[:300]!r}.")

@@ -1,0 +1,122 @@
+"""What one reader sees of one stream's columns: which there are, and the expression that each stands for."""
+
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from fondaco.access.terms import beneath, covers
+from fondaco.engine.json_masking import Rules, descend, folded, rule_here
+from fondaco.engine.models import Column, JsonPolicy, MaskRule, Relation
+from fondaco.engine.quoting import INTERNAL_PREFIX, identifier
+from fondaco.governed import mask_sql
+from fondaco.tables.paths import Keys, keys_of
+from fondaco.transformer.model import Field, Model, TypedTable
+from fondaco.transformer.naming import natural_name
+
+PAYLOAD = Field("payload", (), "JSON", "payload")
+
+
+def rules_of(masks: Iterable[tuple[Iterable[Keys], MaskRule]], model: Model | None) -> Rules:
+    """A path that is one word also covers the fields that are, or by default would be, called so."""
+    rules = {(folded(path), rule) for paths, rule in masks for path in paths}
+    words = {pattern[0] for pattern, _ in rules if names_a_column(pattern)}
+    for each in (each for table in model.tables for each in table.fields) if model and words else ():
+        for name in words & {each.name, natural_name(each.path)}:
+            rules |= {(folded(keys_of(each.path)), rule) for pattern, rule in rules if pattern == (name,)}
+    return tuple(rules)
+
+
+def names_a_column(path: Keys) -> bool:
+    return len(path) == 1 and "_" in path[0]
+
+
+@dataclass(frozen=True)
+class Sight:
+    rules: Rules = ()
+    # None is every column.
+    paths: Sequence[Keys] | None = None
+
+    def shows_table(self, table: TypedTable) -> bool:
+        return self._shows(keys_of(table.path)) if table.path else True
+
+    def shows(self, each: Field) -> bool:
+        """A JSON column also shows if only something inside it is granted."""
+        keys = keys_of(each.path)
+        return self._shows(keys) if each.type == "JSON" else covers(self.paths, keys)
+
+    def masks(self, each: Field) -> bool:
+        return self.method(each) is not None
+
+    def method(self, each: Field) -> str | None:
+        """That of the mask on the field, or "partly masked" if there is one on something inside it."""
+        rules = descend(self.rules, keys_of(each.path))
+        if rule := rule_here(rules):
+            return rule.method
+        return "partly masked" if rules and each.type in ("JSON", "VARCHAR") else None
+
+    def column(self, name: str, each: Field) -> Column:
+        rule = self.rules and each.type != "JSON" and rule_here(descend(self.rules, keys_of(each.path)))
+        return Column(name, mask_sql.masked_type(each.type, rule) if rule else each.type)
+
+    def _shows(self, keys: Keys) -> bool:
+        return self.paths is None or covers(self.paths, keys) or bool(beneath(self.paths, keys))
+
+
+@dataclass
+class Projection:
+    """The select list over a relation's clear rows."""
+
+    sight: Sight
+    columns: list[Column] = field(default_factory=list)
+    expressions: list[str] = field(default_factory=list)
+    masked: set[str] = field(default_factory=set)
+    functions: dict[str, JsonPolicy] = field(default_factory=dict)
+    keys: set[str] = field(default_factory=set)
+
+    def add_plain(self, columns: Iterable[Column]) -> None:
+        for column in columns:
+            self.columns.append(Column(column.name, column.type))
+            self.expressions.append(identifier(column.name))
+
+    def add(self, name: str, each: Field) -> None:
+        column, keys, paths = identifier(name), keys_of(each.path), self.sight.paths
+        rules = descend(self.sight.rules, keys) if self.sight.rules else ()
+        shown_type, expression = "VARCHAR" if each is PAYLOAD else self.sight.column(name, each).type, column
+        if each.type == "JSON":
+            kept = None if paths is None or covers(paths, keys) else tuple(p[len(keys) :] for p in beneath(paths, keys))
+            if rules or kept is not None:
+                function = f"{INTERNAL_PREFIX}json_{secrets.token_hex(6)}"
+                self.functions[function] = JsonPolicy(rules, kept)
+                expression = f"{function}({column}::VARCHAR)::{shown_type}"
+        elif rule := rule_here(rules):
+            expression = mask_sql.masked(column, each.type, rule)
+            self.keys.update([rule.secret] if rule.secret else [])
+        elif rules and each.type == "VARCHAR":
+            expression = mask_sql.without_embedded_json(column)
+        if rules and expression != column:
+            self.masked.add(name)
+        self.columns.append(Column(name, shown_type))
+        self.expressions.append(expression if expression == column else f"{expression} AS {column}")
+
+    def over(self, clear: Relation, allowed: dict[str, Relation] | None, allowed_ids: str = "") -> Relation:
+        """`allowed_ids` is a query over `allowed`, for the rows that the reader's filters let through."""
+        if (
+            allowed is None
+            and not self.masked
+            and not self.functions
+            and len(self.columns) == len(clear.shown or clear.columns)
+        ):
+            return clear
+        where = f" WHERE _id IN ({allowed_ids})" if allowed is not None else ""
+        return Relation(
+            (),
+            (),
+            f"SELECT {', '.join(self.expressions)} FROM clear{where}",
+            {"clear": clear, **(allowed or {})},
+            # A mask is an expression, which the optimiser must honour; only hidden rows need the barrier.
+            secure=allowed is not None,
+            shown=tuple(self.columns),
+            masked=frozenset(self.masked),
+            functions=self.functions,
+            secrets=frozenset(self.keys),
+        )

@@ -1,0 +1,41 @@
+import pytest
+
+from tests.governed import canary
+
+
+def tables_of(owner, stream):
+    typed = {field["table"] for field in owner.call("GET", f"/streams/{stream}/fields")["fields"]}
+    return sorted(typed | {f"{stream}__{part}" for part in ("raw", "latest", "quarantine")})
+
+
+def leaks(reader, stream, tables):
+    answers = list(canary.ways_out(reader.user, stream, tables))
+    assert [asked for asked, answer in answers if "internal_error" in answer or "worker_failed" in answer] == []
+    return [(asked, marker) for asked, answer in answers for marker in reader.forbidden if marker in answer]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", canary.METHODS)
+def test_no_marker_leaves_by_any_way(start_process, method):
+    server = start_process(FONDACO_LOG_LEVEL="debug", FONDACO_STREAMS__FLUSH_SECONDS="1000")
+    owner = server.operator.new_tenant()
+    stream, readers = canary.plant(owner, server.operator.new_tenant(), method)
+    readers["operator"] = canary.Reader(server.operator, readers["stranger"].forbidden)
+    tables = tables_of(owner, stream)
+    # Which readers get in does not depend on the method.
+    for name in readers if method == "redact" else ("owner", "narrow"):
+        assert leaks(readers[name], stream, tables) == [], name
+    assert "CANARY" not in server.log.read_text() + server.operator.http.get("/metrics").text
+
+
+def test_the_search_finds_every_marker_once_nothing_hides_it(owner, stranger):
+    stream, readers = canary.plant(owner, stranger, "redact")
+    assert readers["filtered"].user.column(f"SELECT DISTINCT region FROM {stream}") == ["north"]
+    assert canary.MASKED in str(readers["cleared but limited"].user.sql(f"FROM {stream}__raw"))
+    owner.stream(masks=[])
+    markers = [canary.MASKED, canary.MASKED_NUMBER, canary.OTHER_ROW, canary.OTHER_COLUMN]
+    found = leaks(canary.Reader(owner, markers), stream, tables_of(owner, stream))
+    assert {marker for _, marker in found} == set(markers)
+    assert {"csv", "arrow", "parquet", "retract", f"SUMMARIZE {stream}", f"FROM {stream}__quarantine"} <= {
+        asked for asked, _ in found
+    }
