@@ -21,6 +21,7 @@ from fondaco.client.errors import (
     Unreachable,
 )
 from fondaco.client.loading import LoadReceipt
+from fondaco.client.login_flow import login, logout
 from fondaco.client.producer import Producer
 from fondaco.client.results import Column, Result
 
@@ -50,4 +51,6 @@ __all__ = [
     "Unauthenticated",
     "Unreachable",
     "load_batches",
+    "login",
+    "logout",
 ]

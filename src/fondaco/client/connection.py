@@ -13,12 +13,15 @@ import msgspec
 from fondaco import __version__
 from fondaco.client import errors
 from fondaco.client.encoding import encode_request
+from fondaco.client.login_renewal import log_in_again, usable_token
 from fondaco.client.records import Record
-from fondaco.client.target import Local, Remote, is_loopback, parse_url
+from fondaco.client.target import Local, LoggedIn, Target, is_loopback, parse_url
 
 T = TypeVar("T")
 Fields = Mapping[str, object]
 _CONNECT_SECONDS = 10
+_ACCEPT_INVITATION = "/v1/invitations/accept"
+_NO_TOKEN = "No token was found. Set FONDACO_TOKEN, or run `fondaco login`."
 
 
 class _ProblemDocument(Record, frozen=True):
@@ -38,18 +41,19 @@ def path(*segments: str) -> str:
 class Connection:
     def __init__(
         self,
-        target: Remote | Local,
+        target: Target,
         ca_bundle: str | os.PathLike[str] | None,
         allow_plaintext: bool,
         timeout_seconds: float,
     ) -> None:
         self.target = target
+        self._ca_bundle = ca_bundle
         self._allow_plaintext = allow_plaintext
         url = self._checked(target.locate()[0])
         self._http = httpx.Client(
             # Loading the system's certificates is slow, so plain HTTP gets a context that trusts nobody.
             verify=_trusting(ca_bundle) if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-            trust_env=isinstance(target, Remote) and not is_loopback(url),
+            trust_env=not isinstance(target, Local) and not is_loopback(url),
             timeout=httpx.Timeout(timeout_seconds, connect=_CONNECT_SECONDS),
             headers={"User-Agent": f"fondaco/{__version__}", "Content-Type": "application/json"},
         )
@@ -107,11 +111,15 @@ class Connection:
         url, token = self.target.locate()
         if isinstance(self.target, Local):
             self._checked(url)
+        elif isinstance(self.target, LoggedIn):
+            token = usable_token(url, self._ca_bundle)
         headers = {**(headers or {}), **({"Authorization": f"Bearer {token}"} if token else {})}
         try:
             with self._http.stream(method, url + route, headers=headers, **options) as response:
                 if not response.is_success:
-                    raise _problem(response, has_token=bool(token))
+                    problem = _problem(response, needs_token=not token and route != _ACCEPT_INVITATION)
+                    is_stale_login = problem.status == 401 and isinstance(self.target, LoggedIn)
+                    raise log_in_again(url, problem.detail) if is_stale_login else problem
                 yield response
         except httpx.RequestError as error:
             raise _no_answer(url, error) from error
@@ -155,14 +163,14 @@ def _trusting(ca_bundle: str | os.PathLike[str] | None) -> ssl.SSLContext:
         raise errors.Misconfigured(f"Cannot load the CA bundle {ca_bundle}: {error.strerror}.") from None
 
 
-def _problem(response: httpx.Response, has_token: bool) -> errors.ProblemError:
+def _problem(response: httpx.Response, needs_token: bool) -> errors.ProblemError:
     status = response.status_code
     try:
         problem = msgspec.json.decode(response.read(), type=_ProblemDocument)
     except msgspec.DecodeError:
         # A proxy in front of the server answers in its own words.
         problem = _ProblemDocument(f"{response.url.host} answered {status} {response.reason_phrase}.", f"http_{status}")
-    detail = problem.detail if has_token or status != 401 else "No token was found. Set FONDACO_TOKEN."
+    detail = _NO_TOKEN if needs_token and status == 401 else problem.detail
     wait = response.headers.get("Retry-After", "")
     retryable = problem.retryable or status == 429 or status >= 500
     return errors.class_for(status)(detail, status, problem.code, retryable, int(wait) if wait.isdecimal() else None)

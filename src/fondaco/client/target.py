@@ -7,7 +7,7 @@ from pathlib import Path
 
 import httpx
 
-from fondaco.client import local
+from fondaco.client import local, login_store
 from fondaco.client.errors import Misconfigured, Unreachable
 
 
@@ -36,8 +36,20 @@ class Local:
             raise Misconfigured(f"Cannot read {error.filename}: {error.strerror}. Set FONDACO_TOKEN.") from None
 
 
-def choose(url: str | None, token: str | None, data: str | os.PathLike[str] | None) -> Remote | Local:
-    """Arguments come first, then the environment, then the server that runs on this machine."""
+@dataclass(frozen=True)
+class LoggedIn:
+    url: str
+
+    def locate(self) -> tuple[str, str | None]:
+        """Without the token: that may need renewing, which only a request should cause."""
+        return self.url, None
+
+
+Target = Remote | Local | LoggedIn
+
+
+def choose(url: str | None, token: str | None, data: str | os.PathLike[str] | None) -> Target:
+    """Arguments come first, then the environment, then the last login, then the server that runs on this machine."""
     if url and data:
         raise Misconfigured("Give a URL or a data directory, not both.")
     url_in_environment = os.environ.get("FONDACO_URL", "").strip().rstrip("/")
@@ -49,9 +61,13 @@ def choose(url: str | None, token: str | None, data: str | os.PathLike[str] | No
         raise Misconfigured("The token holds characters that no token has.")
     named = data or os.environ.get("FONDACO_DATA")
     folder = Path(named).expanduser().resolve() if named else None
+    if not url and not folder:
+        url = login_store.read().current or ""
     if not url:
         return Local(folder or local.only_server(), token)
     if token is None:
+        if (canonical := canonical_url(url)) in login_store.read().servers:
+            return LoggedIn(canonical)
         for candidate in [folder] if folder else local.running():
             if local.url_of(candidate) == url:
                 return Local(candidate, None)
@@ -66,6 +82,11 @@ def parse_url(url: str) -> httpx.URL:
     if parsed.scheme not in ("http", "https") or not parsed.host or parsed.userinfo or parsed.query:
         raise Misconfigured("The server's URL must look like https://host:port.")
     return parsed
+
+
+def canonical_url(url: str) -> str:
+    """One spelling for each server, under which its login is kept."""
+    return str(parse_url(url)).rstrip("/")
 
 
 def is_loopback(url: httpx.URL) -> bool:

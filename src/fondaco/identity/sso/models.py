@@ -14,7 +14,7 @@ class IssuerSettings(Input, frozen=True):
 
     url: Text | None = Field(default=None, description="Exactly as in the `iss` claim of its tokens.")
     client_id: Text | None = Field(default=None, description="The public client that `fondaco login` signs in as.")
-    audience: Text | None = Field(default=None, description="What `aud` must hold. At first, the client id.")
+    audience: Text | None = Field(default=None, description="What `aud` must hold. By default, the client id.")
     scopes: list[Scope] | None = Field(default=None, min_length=1, max_length=50)
     name_claim: Text | None = Field(default=None, description="Names a user at first sign-on. At first, `email`.")
     groups_claim: Text | None = Field(default=None, description="Lists a person's groups. At first, `groups`.")
@@ -23,8 +23,8 @@ class IssuerSettings(Input, frozen=True):
 class Issuer(Model, frozen=True):
     id: str = Field(exclude=True)
     tenant_id: str = Field(exclude=True)
-    tenant: str
-    name: str
+    tenant: str = Field(exclude=True)
+    name: str = Field(description="`tenant/name`")
     url: str
     client_id: str
     audience: str
@@ -37,6 +37,7 @@ class Issuer(Model, frozen=True):
 class SignOn(Model, frozen=True):
     """What a client needs to get a token. None of it is secret."""
 
+    name: str
     url: str
     client_id: str
     audience: str
