@@ -1,0 +1,1 @@
+"""Telling people: an inbox for each, and deliveries by webhook and mail."""
