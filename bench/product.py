@@ -89,10 +89,10 @@ class Product:
     def settle(self):
         """Wait until background work has ended, so that it slows neither side's next run."""
         quiet = used = 0
-        while quiet < 12:
+        while quiet < 11:
             time.sleep(0.5)
             before, used = used, self._total(lambda process: sum(process.cpu_times()[:2]))
-            quiet = quiet + 1 if used - before < 0.05 else 0
+            quiet = quiet + 1 if used - before < 0.1 else 0
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from bench.report import Figure
 
 SCAN_ROWS = 10_000_000
 TABLES = 25_000
-SAMPLED_TABLES = 500
+SAMPLED_TABLES = 1000
 SCAN = "SELECT payload->>'status' AS status, count(*) FROM {table} GROUP BY ALL ORDER BY ALL"
 
 
@@ -51,12 +51,13 @@ def small_query(events, _path):
     with product() as fondaco:
         with ThreadPoolExecutor(2) as pool:
             streams = list(pool.map(lambda _: fondaco.new_stream(), range(TABLES)))
-        fondaco.post_batches(fondaco.batch_requests(streams, batches_of(events[: TABLES * 20], 20)))
-        while fondaco.call("GET", f"/streams/{streams[-1]}")["statistics"]["pending_bytes"]:
-            time.sleep(1)
+        sample = random.Random(1).sample(streams, SAMPLED_TABLES)
+        fondaco.post_batches(fondaco.batch_requests(sample, batches_of(events[: SAMPLED_TABLES * 20], 20)))
+        for stream in sample:
+            fondaco.flush(stream, typed=True)
         fondaco.settle()
         seconds = []
-        for stream in random.Random(1).sample(streams, SAMPLED_TABLES):
+        for stream in sample:
             took, rows = timed(lambda: fondaco.sql(f"SELECT status, count(*) FROM {stream} GROUP BY ALL"))  # noqa: B023
             assert sum(row[1] for row in rows) == 20
             seconds.append(took)

@@ -80,3 +80,25 @@ def test_a_leavers_service_accounts_go_to_the_group_they_serve_or_else_end(owner
     assert owner.call("GET", "/ownerless-tables")["tables"] == []
     with refused("access_denied"):
         owner.call("POST", "/tokens", {"principal": "pipeline"})
+
+
+def test_an_administrator_cannot_arrange_to_inherit_a_service_account(owner):
+    victim, colleague = owner.new_user("victim"), owner.new_user("colleague")
+    robot, trusted = victim.new_account("robot"), colleague.call("POST", "/groups", {"name": "trusted"})["name"]
+    colleague.call("PUT", f"/groups/{trusted}/members/robot")
+    bait = owner.call("POST", "/groups", {"name": "bait"})["name"]
+    owner.call("PUT", f"/groups/{bait}/members/victim")
+    owner.grant(owner.stream(owner=bait), robot.name)
+    owner.call("DELETE", "/users/victim")
+    with refused("principal_not_found"):
+        owner.call("POST", "/tokens", {"principal": "robot"})
+
+
+def test_a_handover_that_revives_old_grants_revives_their_masks(owner, stranger):
+    heir = owner.new_user("heir")
+    heir.grant(stream := heir.stream(masks=[{"path": "v"}]), stranger.name)
+    heir.call("DELETE", f"/streams/{stream}")
+    owner.send(owner.stream(), [{"v": "clear"}])
+    owner.call("POST", f"/tables/{stream}/hand-over", {"to": "heir"})
+    heir.call("POST", f"/tables/{stream}/accept")
+    assert stranger.column(f"SELECT v FROM {stream}") == ["***"]

@@ -194,3 +194,30 @@ def test_an_owner_learns_who_sees_a_column_and_what_they_would_see(owner, strang
         stranger.sql(f"FROM {stream}", as_principal=owner.name)
     changes = "SELECT details->>'to' FROM system.audit WHERE action = 'grant.created' ORDER BY position"
     assert (owner.column(changes)[0], stranger.sql(changes)) == (group, [])
+
+
+def test_a_co_managers_filter_ends_when_its_column_is_masked(owner, stream):
+    manager = owner.new_user("manager")
+    owner.grant(stream, manager.name, "manage")
+    manager.grant(stream, manager.name, row_filter="customer_name = 'a'")
+    assert ids(manager, stream) == [1]
+    owner.stream(masks=[{"path": "customer.name"}])
+    with refused("no longer fits"):
+        ids(manager, stream)
+    assert "customer_name" not in str(owner.call("GET", "/audit"))
+
+
+def test_a_group_that_the_reader_makes_later_opens_no_rows(owner, stranger, orders):
+    owner.grant("sales.*", stranger.name, row_filter="list_contains(_groups, team) AND _ingested_at > current_date - 7")
+    theirs, ours = (user.call("POST", "/groups", {"name": "team"})["name"] for user in (stranger, owner))
+    owner.call("PUT", f"/groups/{ours}/members/{stranger.name}")
+    owner.send(orders, [{"team": theirs}, {"team": ours}])
+    assert ids(stranger, orders) == [2]
+
+
+def test_hidden_events_and_columns_leave_no_trace_in_duplicates_or_descriptions(owner, stranger):
+    stream = owner.stream(dedup={"by": ["id"]}, schema={"properties": {"hidden": {}}})
+    owner.send(stream, [{"id": 1, "buyer": "x"}, {"id": 1, "buyer": "y"}, {"id": 1, "buyer": "y"}])
+    owner.grant(stream, stranger.name, columns=["buyer"], row_filter="buyer = 'y'")
+    assert ids(stranger, stream) == [2]
+    assert "hidden" not in str(stranger.call("GET", f"/streams/{stream}"))

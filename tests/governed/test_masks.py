@@ -187,3 +187,29 @@ def test_masks_stay_on_the_name_and_go_with_the_table(owner, stranger):
     assert owner.column(f"SELECT v FROM {stream}") == ["***"]
     owner.stream(masks=[])
     assert owner.column(f"SELECT v FROM {stream}") == ["new"]
+
+
+@pytest.mark.parametrize(
+    ("name", "event"),
+    [
+        ("customer_email", {"customer": {"email": "clear", "10001": "makes it a map"}}),
+        ("customer_email", {"customer": [{"E-Mail": "clear"}], "customerEmail": "clear"}),
+        ("email", {"$email": "clear", "_email": "clear"}),
+        ("a.email", {"a": '\ufeff{"email": "clear"}'}),
+    ],
+)
+def test_a_columns_name_is_masked_whatever_shape_the_events_take(owner, name, event):
+    stream = owner.stream(masks=[mask(name), mask("emial")])
+    owner.send(stream, [event])
+    assert "clear" not in str(owner.sql(f"FROM {stream}, {stream}__raw"))
+    assert [bool(each["columns"]) for each in owner.call("GET", f"/streams/{stream}/masks")["masks"]] == [True, False]
+
+
+def test_a_mask_on_a_column_of_change_events_covers_both_images(owner):
+    stream = owner.stream(masks=[mask("email")])
+    owner.stream(latest={"key": ["id"], "debezium": True})
+    owner.send(stream, [{"op": "u", "before": {"id": 1, "email": "clear"}, "after": {"id": 1, "email": "clear"}}])
+    assert "clear" not in str(owner.sql(f"FROM {stream}__latest, {stream}__raw"))
+    with refused("masked for you"):
+        owner.call("POST", f"/streams/{stream}/retract", {"where": "after_email <> 'x'"})
+    assert owner.call("POST", f"/streams/{stream}/retract", {"where": "op = 'u'"})["events"] == 1

@@ -93,7 +93,8 @@ def test_a_name_never_leads_to_an_existing_principal(issuer, whoami, client, own
     claimed = ["ADMIN", "admin", "team", "invited", "main/admin", "o'clock", "日本"]
     profiles = [whoami(issuer.token(f"subject{at}", email=name)) for at, name in enumerate(claimed)]
     names = [profile.name.removeprefix(f"{owner.tenant}/") for profile in profiles]
-    assert names == ["admin-2", "admin-3", "team-2", "invited-2", "main_admin", "o_clock", "user"]
+    assert names[:4] == ["admin-2", "admin-3", "team-2", "invited-2"]
+    assert [name[:-7] for name in names[4:]] == ["main_admin", "o_clock", "user"]
     assert not any(profile.admin or profile.groups for profile in profiles)
 
 

@@ -40,7 +40,7 @@ class Grants:
             return _target(db, caller, request)
 
     def create(self, caller: Caller, request: GrantRequest, terms: Terms, within: Transaction | None = None) -> Grant:
-        """`terms` are the request's columns and filter, checked. Asking again returns the grant that exists."""
+        """`terms` are the request's columns and filter, checked. Asking again makes no second grant."""
         with self._store.transaction(within) as tx:
             target = _target(tx.db, caller, request)
             if request.expires_at and request.expires_at <= tx.now:
@@ -53,13 +53,17 @@ class Grants:
                 "terms": msgspec.json.encode(terms),
                 "expires_at": request.expires_at,
             }
-            same = [own, *(grants.c[name] == value for name, value in values.items())]
-            if found := described(tx.db, *same):
-                return found[0]
+            same = [own, *(grants.c[name] == value for name, value in values.items() if name != "terms")]
+            for found in described(tx.db, *same):
+                if (found.columns, found.row_filter) == (request.columns, request.row_filter):
+                    if terms.filter is None:
+                        return found
+                    # The same filter again is bound afresh, which is how one that has stopped fitting is mended.
+                    tx.db.execute(delete(grants).where(grants.c.id == found.id))
             place = {"table_name": target.name, "tenant_id": target.tenant_id, "owner_id": target.owner_id}
             origin = {"id": new_id(), "created_by": caller.name, "created_at": tx.now}
             tx.db.execute(insert(grants).values(**place, **origin, **values))
-            (grant,) = described(tx.db, *same)
+            (grant,) = described(tx.db, grants.c.id == origin["id"])
             _record(tx, caller, "grant.created", grant, target.tenant_id, target.owner_id)
             told = principals.people_of(tx.db, [str(values["grantee_id"])]) - {caller.id}
             notify(
@@ -112,8 +116,10 @@ def described(db: Connection, *conditions: ColumnElement[bool]) -> list[Grant]:
 
 def _record(tx: Transaction, caller: Caller, action: str, grant: Grant, tenant_id: str, owner_id: str) -> None:
     details = grant.model_dump(
-        mode="json", include={"to", "privilege", "columns", "row_filter", "expires_at"}, exclude_none=True
+        mode="json", include={"to", "privilege", "id", "columns", "expires_at"}, exclude_none=True
     )
+    # Administrators read the log, and a filter can hold row values.
+    details["filtered"] = grant.row_filter is not None
     tx.record(caller, action, grant.table, tenant_id=tenant_id, owner_id=owner_id, **details)
 
 

@@ -18,7 +18,7 @@ from fondaco.identity import reservations
 from fondaco.identity.models import Caller
 from fondaco.tables import catalog
 from fondaco.tables.models import Table
-from fondaco.tables.paths import Keys, keys_of, parse_path
+from fondaco.tables.paths import Keys
 from fondaco.tables.schema import tables
 
 
@@ -55,6 +55,11 @@ def beyond_control(db: Connection, caller: Caller, name: str, owner_id: str) -> 
     return [mask for mask in applying if mask.sealed or owner_id not in caller.acts_as]
 
 
+def owners_exempting(db: Connection, principal_id: str) -> set[str]:
+    rows = db.execute(select(mask_sets.c.owner_id, mask_sets.c.masks))
+    return {row.owner_id for row in rows if any(principal_id in mask.unmasked_for for mask in _MASKS.decode(row.masks))}
+
+
 def keyed_rule(db: Connection, mask: StoredMask) -> MaskRule:
     if mask.rule.method != "hash":
         return mask.rule
@@ -82,17 +87,14 @@ def put(
     caller: Caller,
     table: Table,
     wanted: Sequence[MaskRequest],
-    column_paths: Callable[[str], set[Keys]],
+    paths_for: Callable[[str | list[str | None]], set[Keys]],
 ) -> None:
     """Replace the table's masks in one step, so that no reader ever finds none. The caller is an owner."""
     before = masks_of(tx.db, table)
     bound = {each for mask in before for each in mask.unmasked_for}
     masks = []
     for request in wanted:
-        paths = {
-            keys_of(parse_path(request.path)),
-            *(column_paths(request.path) if isinstance(request.path, str) else ()),
-        }
+        paths = paths_for(request.path)
         paths.update(path for old in before if old.written == request.path for path in old.paths)
         rule = MaskRule(request.method, request.keep_first, request.keep_last, request.step, request.unit)
         exempt = frozenset(reservations.ids_for(tx, caller, request.unmasked_for, bound))

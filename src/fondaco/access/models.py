@@ -52,8 +52,9 @@ class MaskRequest(Input, frozen=True):
 
 
 class Mask(MaskRequest, frozen=True):
-    # These two are ignored in a request, so that what was described can be sent back.
+    # These are ignored in a request, so that what was described can be sent back.
     pending: list[str] = Field(default=[], description="Names that bind only if the mask's author creates them.")
+    columns: list[str] | None = Field(default=None, description="Those that it covers now; set by the mask routes.")
     sealed: bool = Field(default=False, description="Since a recovery, only an owner who is named may change it.")
 
 

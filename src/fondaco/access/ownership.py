@@ -1,6 +1,6 @@
 """Handing a table over, and recovering one whose owners have all left."""
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, union, update
 
 from fondaco.access import masks, rights
 from fondaco.access.models import Handover
@@ -13,6 +13,7 @@ from fondaco.identity import principals
 from fondaco.identity.models import Caller
 from fondaco.identity.schema import memberships
 from fondaco.identity.schema import principals as principal_rows
+from fondaco.identity.sso.schema import mappings
 from fondaco.tables import catalog
 from fondaco.tables.models import Table, TableNotFound
 from fondaco.tables.names import TableName
@@ -28,13 +29,20 @@ def transfer(tx: Transaction, actor: Actor, table: Table, owner_id: str, *, reco
     masks.leave_on_name(tx, table)
     moved = catalog.change(tx, table, owner_id=owner_id)
     masks.pass_to_owner(tx, moved, seal=recovered)
+    masks.inherit(tx, moved)
     action = "table.recovered" if recovered else "table.handed_over"
     catalog.record(tx, actor, action, moved, was=names[table.owner_id], to=names[owner_id])
     return moved
 
 
 def owners_served(db: Connection, principal_id: str) -> set[str]:
-    return set(db.scalars(select(grants.c.owner_id).where(grants.c.grantee_id == principal_id)))
+    """Everyone from whom it has a right: by a grant, as a member, by exemption from a mask, or as an owner itself."""
+    sources = union(
+        select(grants.c.owner_id).where(grants.c.grantee_id == principal_id),
+        select(memberships.c.group_id).where(memberships.c.member_id == principal_id),
+        select(tables.c.owner_id).where(tables.c.owner_id == principal_id),
+    )
+    return {*db.scalars(sources), *masks.owners_exempting(db, principal_id)}
 
 
 class Ownership:
@@ -103,9 +111,10 @@ class Ownership:
 
 
 def _is_ownerless(caller: Caller) -> ColumnElement[bool]:
-    """Its owner is a deactivated account, or a group with no admin, which is one that has no person left."""
+    """Its owner is a deactivated account, or a group that has no person left, by membership or by sign-on."""
     has_admin = exists().where(memberships.c.group_id == principal_rows.c.id, memberships.c.admin)
-    gone = principal_rows.c.deactivated_at.is_not(None) | ((principal_rows.c.kind == "group") & ~has_admin)
+    has_claim = exists().where(mappings.c.group_id == principal_rows.c.id)
+    gone = principal_rows.c.deactivated_at.is_not(None) | ((principal_rows.c.kind == "group") & ~has_admin & ~has_claim)
     owners = select(principal_rows.c.id).where(gone)
     return catalog.LIVE & (tables.c.tenant_id == caller.tenant_id) & tables.c.owner_id.in_(owners)
 

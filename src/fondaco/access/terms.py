@@ -1,6 +1,7 @@
 """The limits on a grant, as they are stored."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -18,6 +19,10 @@ class RowFilter(Struct, frozen=True):
     # One expression that has passed the SQL guard.
     sql: str
     names: dict[str, Binding]
+    author_id: str
+    # An owner could lift a mask, so a filter of theirs may look beneath one.
+    by_owner: bool
+    written_at: datetime
 
 
 class Terms(Struct, frozen=True, omit_defaults=True):

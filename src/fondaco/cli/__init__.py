@@ -76,7 +76,7 @@ def _root(
 ) -> None:
     """Send events, query them at once.
 
-    Commands call FONDACO_URL with FONDACO_TOKEN, or else the server that runs on this machine.
+    Commands call FONDACO_URL with FONDACO_TOKEN, or else your last login, or else the local server.
     """
 
 

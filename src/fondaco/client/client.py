@@ -34,7 +34,7 @@ from fondaco.client.results import Result
 class Client:
     """Safe to share between threads.
 
-    With no arguments it calls FONDACO_URL with FONDACO_TOKEN, or else the server that runs on this machine.
+    With no arguments it calls FONDACO_URL with FONDACO_TOKEN, or else the last login, or else the local server.
     `retry_seconds` is how long a batch of events is tried again; other calls are made once.
     """
 

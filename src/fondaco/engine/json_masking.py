@@ -23,12 +23,14 @@ Kept = tuple[Pattern, ...] | None
 REDACTED = "***"
 HASH_CHARACTERS = 32
 # Text that may be JSON itself, and so may hold the field that is masked.
-EMBEDDED_JSON = r"^\s*[{\[]"
+EMBEDDED_JSON = '^[\\s\ufeff"\\\\]*[{\\[]'
 ISO_DAY = r"^([0-9]{4})-([0-9]{2})-([0-9]{2})([T ]|$)"
 EMAIL = r"^[^@ ]+(@[A-Za-z0-9.-]+)$"
 # Larger numbers have no band, and are redacted.
 BANDED_BELOW = 10**15
 
+# Marks a step that is a word of a column's name. No step of a path has a dot, since those are split.
+_WORD = "."
 _OBJECT = msgspec.json.Decoder(dict[str, Raw])
 _ARRAY = msgspec.json.Decoder(list[Raw])
 _STRING = msgspec.json.Decoder(str)
@@ -41,11 +43,30 @@ def folded(keys: Iterable[str]) -> Pattern:
     return tuple(part for key in keys for part in key.casefold().split("."))
 
 
+def as_words(name: str) -> Pattern:
+    """A pattern for whatever fields would give a column this name: `a_b` is `aB`, `$a-b` or `{"a": {"b": 1}}`."""
+    return tuple(_WORD + word for word in map(_letters, name.split("_")) if word)
+
+
 def descend(rules: Rules, keys: Iterable[str]) -> Rules:
     """What is left of each pattern beneath these keys. An empty one has matched."""
     for key in folded(keys):
-        rules = tuple((pattern[1:], rule) for pattern, rule in rules if not pattern or pattern[0] in (key, "*"))
+        rules = tuple((rest, rule) for pattern, rule in rules if (rest := _after(pattern, key)) is not None)
     return rules
+
+
+def _after(pattern: Pattern, key: str) -> Pattern | None:
+    if not pattern or not pattern[0].startswith(_WORD):
+        return pattern[1:] if not pattern or pattern[0] in (key, "*") else None
+    letters, spelled = _letters(key), ""
+    for count, word in enumerate(pattern, 1):
+        if (spelled := spelled + word[1:]) == letters:
+            return pattern[count:]
+    return None
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def rule_here(rules: Rules) -> MaskRule | None:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from fondaco.access.terms import Binding, RowFilter, Terms, beneath, covers
 from fondaco.core.errors import AccessDenied
+from fondaco.engine.json_masking import Rules
 from fondaco.engine.models import Column, Relation
 from fondaco.engine.quoting import identifier, literal
+from fondaco.governed.sight import Sight
 from fondaco.tables.files import ID, INGESTED_AT
 from fondaco.tables.paths import Keys, keys_of
 from fondaco.transformer.column_types import TIMESTAMPTZ
@@ -19,24 +21,34 @@ _NUMBERS = ("BIGINT", "DECIMAL", "DOUBLE")
 
 
 @dataclass(frozen=True)
+class Limit:
+    """A grant's terms, with what its filter may know."""
+
+    terms: Terms
+    # The masks that its author may not look beneath.
+    blind: Rules = ()
+    groups: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Allowance:
     """A grant, bound to the table as it is now."""
 
     paths: list[Keys] | None
     filter: RowFilter | None
     bound: dict[str, Field]
+    groups: Sequence[str]
 
 
-def in_force(terms: Iterable[Terms], model: Model) -> list[Allowance]:
-    """A grant whose filter no longer means what it did gives nothing."""
+def in_force(limits: Iterable[Limit], model: Model) -> list[Allowance]:
+    """A grant gives nothing if its filter no longer means what it did, or would show its author a masked value."""
     found = []
-    for each in terms:
-        names = each.filter.names if each.filter else {}
-        bound = {
-            name: field for name, binding in names.items() if (field := _field_for(name, binding, model.tables[0]))
-        }
-        if len(bound) == len(names):
-            found.append(Allowance(each.paths and [_path_for(path, model) for path in each.paths], each.filter, bound))
+    for limit in limits:
+        terms, names = limit.terms, limit.terms.filter.names if limit.terms.filter else {}
+        bound = {name: field for name, each in names.items() if (field := _field_for(name, each, model.tables[0]))}
+        if len(bound) == len(names) and not any(map(Sight(limit.blind).masks, bound.values())):
+            paths = terms.paths and [_path_for(path, model) for path in terms.paths]
+            found.append(Allowance(paths, terms.filter, bound, limit.groups))
     return found
 
 
@@ -68,15 +80,15 @@ def usable(allowances: Sequence[Allowance], read: Iterable[Keys], tables: Iterab
 
 
 def allowed_events(
-    allowances: Sequence[Allowance], reader: str, groups: Sequence[str], events: Callable[[Sequence[Field]], Relation]
+    allowances: Sequence[Allowance], reader: str, events: Callable[[Sequence[Field]], Relation]
 ) -> dict[str, Relation] | None:
     """For each filter, a relation of the ids that it lets through. None if some grant has no filter."""
-    values = (literal(reader.partition("/")[0]), literal(reader), f"[{', '.join(map(literal, groups))}]")
-    about_reader = [f"{value}::{each.type} AS {each.name}" for each, value in zip(READER_COLUMNS, values, strict=True)]
     relations = {}
     for number, each in enumerate(allowances):
         if each.filter is None:
             return None
+        values = (literal(reader.partition("/")[0]), literal(reader), f"[{', '.join(map(literal, each.groups))}]")
+        about_reader = [f"{value}::{of.type} AS {of.name}" for of, value in zip(READER_COLUMNS, values, strict=True)]
         named = [
             f"{_value(field, each.filter.names[name])} AS {identifier(name)}" for name, field in each.bound.items()
         ]

@@ -1,22 +1,26 @@
 """A stream's whole definition, whose parts belong to several packages, changed in one transaction."""
 
+from functools import partial
+
 from pydantic import Field
 
 from fondaco.access import masks, rights
 from fondaco.access.models import Mask, MaskChange
 from fondaco.core.errors import AccessDenied, NotFound
+from fondaco.core.scope import Scope
 from fondaco.core.store import Store, Transaction
 from fondaco.engine.json_masking import descend
-from fondaco.governed.sight import rules_of
+from fondaco.governed.sight import ROW_IMAGES, Sight, rules_of
 from fondaco.identity.models import Caller
 from fondaco.streams.models import Stream, StreamChange
 from fondaco.streams.service import Streams
 from fondaco.tables import catalog
 from fondaco.tables.models import Table
 from fondaco.tables.names import TableName
-from fondaco.tables.paths import keys_of, parse_path
+from fondaco.tables.paths import Keys, keys_of, parse_path
 from fondaco.transformer.models import CacheStatus
 from fondaco.transformer.options import Deduplication, Latest, Modelling, Override
+from fondaco.transformer.registry import State
 from fondaco.transformer.service import FULL_NOTICE, Transformer
 
 
@@ -46,10 +50,11 @@ class Definitions:
         self._streams.check(definition)
         with self._store.transaction(within) as tx:
             table = self._streams.put(caller, name, definition, tx)
-            if "masks" in definition.model_fields_set or definition.overrides:
+            if "masks" in definition.model_fields_set or definition.overrides or definition.latest:
                 # Also before a rename, so that a mask on a column's name is tied to its path by then.
                 wanted = definition.masks if "masks" in definition.model_fields_set else masks.describe(tx.db, table)
-                masks.put(tx, caller, table, wanted or [], self._transformer.registry.state(table.id).model.paths_named)
+                state = self._transformer.registry.state(table.id)
+                masks.put(tx, caller, table, wanted or [], partial(_paths_for, state, definition))
             _refuse_probing(tx, caller, table, definition)
             touches_typing = definition.model_fields_set & {"json_schema", *Modelling.model_fields}
             if touches_typing and (changed := self._transformer.registry.configure(tx, table, definition)):
@@ -65,31 +70,59 @@ class Definitions:
                 raise NotFound(f"The stream has no mask on {str(absent[0])[:300]!r}.")
             going = [*change.lift, *(mask.path for mask in change.set)]
             self.put(caller, name, StreamDefinition(masks=[m for m in present if m.path not in going] + change.set), tx)
-            return masks.describe(tx.db, table)
+        return self.masks(caller, name)
 
     def masks(self, caller: Caller, name: str) -> list[Mask]:
+        """Each with the columns that it covers, so that a misspelled one stands out."""
+        table = rights.lookup(self._store, caller, name, "manage")
+        model = self._transformer.model(table, Scope())
+        columns = [
+            (f"{each.suffix[2:]}.{field.name}".lstrip("."), field) for each in model.tables for field in each.fields
+        ]
         with self._store.read() as db:
-            return masks.describe(db, rights.require(db, caller, TableName.parse(name, caller.tenant), "manage"))
+            sights = [Sight(rules_of([(mask.paths, mask.rule)])) for mask in masks.masks_of(db, table)]
+            return [
+                mask.model_copy(update={"columns": [column for column, field in columns if sight.masks(field)]})
+                for mask, sight in zip(masks.describe(db, table), sights, strict=False)
+            ]
 
     def describe(self, caller: Caller, name: str) -> DefinedStream:
         stream, table = self._streams.describe(caller, name), rights.lookup(self._store, caller, name, None)
         state, is_owner = self._transformer.registry.load(table.id)[0], "own" in stream.rights
         with self._store.read() as db:
             described = masks.describe(db, table) if "manage" in stream.rights else None
+            held = rights.holdings_on(db, caller, table.name, table.owner_id)
+        options = state.options
+        if all(each.terms.paths is not None for each in held):
+            # They name columns that this reader has no grant on.
+            stream, options = stream.model_copy(update={"json_schema": None}), Modelling()
         return DefinedStream(
             masks=described,
             **dict(stream),
-            overrides=state.options.overrides or [],
-            dedup=state.options.dedup,
-            latest=state.options.latest,
+            overrides=options.overrides or [],
+            dedup=options.dedup,
+            latest=options.latest,
             cache=self._transformer.cache_status(table) if is_owner else None,
             notice=FULL_NOTICE if state.model.is_full else None,
         )
 
 
+def _paths_for(state: State, change: Modelling, written: str | list[str | None]) -> set[Keys]:
+    """A mask's path as written, and that of any column which has this name in one of the stream's tables."""
+    paths = {keys_of(parse_path(written))}
+    if any(options.latest and options.latest.debezium for options in (state.options, change)):
+        paths |= {(*image, *path) for image in ROW_IMAGES for path in paths}
+    if isinstance(written, str):
+        overrides = [*(state.options.overrides or ()), *(change.overrides or ())]
+        paths |= {keys_of(parse_path(each.path)) for each in overrides if each.name == written.lower()}
+        paths |= state.model.paths_named(written)
+    return paths
+
+
 def _refuse_probing(tx: Transaction, caller: Caller, table: Table, definition: Modelling) -> None:
     """Keys and types work on clear values, so an owner could use them to test guesses at a sealed one."""
-    if not (sealed := masks.beyond_control(tx.db, caller, table.name, table.owner_id)):
+    is_probing = definition.overrides or definition.dedup or definition.latest
+    if not is_probing or not (sealed := masks.beyond_control(tx.db, caller, table.name, table.owner_id)):
         return
     written = [each.path for each in definition.overrides or () if each.type]
     dedup, latest = definition.dedup, definition.latest
@@ -100,6 +133,6 @@ def _refuse_probing(tx: Transaction, caller: Caller, table: Table, definition: M
             if latest.debezium
             else filter(None, [*latest.key, latest.version, latest.deleted.path if latest.deleted else None])
         )
-    rules = rules_of([(mask.paths, mask.rule) for mask in sealed], None)
+    rules = rules_of([(mask.paths, mask.rule) for mask in sealed])
     if any(descend(rules, keys_of(parse_path(path))) for path in written):
         raise AccessDenied("A field under a sealed mask cannot be given a type or be used as a key.")

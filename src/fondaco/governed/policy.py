@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from fondaco.access import masks, rights
+from fondaco.access.masks import StoredMask
 from fondaco.access.terms import Terms
 from fondaco.engine.models import MaskRule
 from fondaco.governed import allowances
-from fondaco.governed.sight import Sight, names_a_column, rules_of
+from fondaco.governed.allowances import Limit
+from fondaco.governed.sight import Sight, rules_of
 from fondaco.identity import principals
 from fondaco.identity.models import Caller
+from fondaco.identity.schema import principals as rows
 from fondaco.tables.models import Table
 from fondaco.tables.names import TableName
 from fondaco.tables.paths import Keys
@@ -22,23 +25,18 @@ from fondaco.transformer.model import Model
 class Policy:
     table: Table
     reader: str
-    groups: Sequence[str]
     # Empty when some grant, or ownership, has no limits.
-    limits: Sequence[Terms]
+    limits: Sequence[Limit]
     masks: Sequence[tuple[frozenset[Keys], MaskRule]]
 
     @property
     def is_open(self) -> bool:
         return not self.limits and not self.masks
 
-    @property
-    def needs_model(self) -> bool:
-        return bool(self.limits) or any(names_a_column(path) for paths, _ in self.masks for path in paths)
-
     def sight(self, model: Model | None) -> Sight:
         """All that the reader could see, by one query or another."""
         paths = allowances.visible_paths(allowances.in_force(self.limits, model)) if self.limits and model else None
-        return Sight(rules_of(self.masks, model), paths)
+        return Sight(rules_of(self.masks), paths)
 
 
 def policy_on(db: Connection, reader: Caller, name: TableName, onlooker: Caller | None = None) -> Policy:
@@ -46,10 +44,24 @@ def policy_on(db: Connection, reader: Caller, name: TableName, onlooker: Caller 
     if onlooker:
         rights.holdings(db, onlooker, name, "own", parts=True)
     table, held = rights.holdings(db, reader, name, "select", parts=True)
-    applying = masks.applying_to(masks.masks_of(db, table), reader, onlooker or reader)
+    stored = masks.masks_of(db, table)
+    applying = masks.applying_to(stored, reader, onlooker or reader)
     # Between the two reads, the grant may have been revoked and a mask then lifted.
     if table.owner_id not in reader.acts_as:
         held = [each for each in rights.holdings(db, reader, name, "select", parts=True)[1] if each in held] or held
-    limits = [each.terms for each in held] if all(each.terms.is_limited for each in held) else []
-    groups = sorted(principals.names_of(db, reader.acts_as - {reader.id}).values()) if limits else []
-    return Policy(table, reader.name, groups, limits, [(mask.paths, masks.keyed_rule(db, mask)) for mask in applying])
+    is_limited = all(each.terms.is_limited for each in held)
+    limits = [limit_of(db, each.terms, stored, reader) for each in held] if is_limited else []
+    return Policy(table, reader.name, limits, [(mask.paths, masks.keyed_rule(db, mask)) for mask in applying])
+
+
+def limit_of(db: Connection, terms: Terms, stored: Sequence[StoredMask], reader: Caller) -> Limit:
+    if (row_filter := terms.filter) is None:
+        return Limit(terms)
+    author = principals.by_id(db, row_filter.author_id)
+    assert author is not None
+    applying = masks.applying_to(stored, principals.imagined(db, author, reader.at))
+    blind = rules_of((mask.paths, mask.rule) for mask in applying if mask.sealed or not row_filter.by_owner)
+    # Anyone can create a group, so one that came after the filter counts only if its author made it.
+    is_known = (rows.c.created_at <= row_filter.written_at) | (rows.c.author_id == author.id)
+    groups = db.scalars(select(rows.c.name).where(rows.c.id.in_(reader.acts_as), rows.c.kind == "group", is_known))
+    return Limit(terms, blind, sorted(groups))

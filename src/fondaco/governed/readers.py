@@ -13,6 +13,7 @@ from fondaco.core.errors import NotFound
 from fondaco.core.scope import Scope
 from fondaco.core.store import Store
 from fondaco.governed import allowances
+from fondaco.governed.policy import limit_of
 from fondaco.governed.sight import PAYLOAD, Sight, rules_of
 from fondaco.identity import principals
 from fondaco.identity.models import Caller, Principal
@@ -40,7 +41,7 @@ class Readers:
             rows = db.execute(reading.where(rights.is_in_force(caller.at)).order_by(grants.c.created_at)).all()
             for row in (None, *rows):
                 terms = msgspec.json.decode(row.terms, type=Terms) if row else Terms()
-                held = allowances.in_force([terms], model)
+                held = allowances.in_force([limit_of(db, terms, stored, caller)], model)
                 holder = principals.by_id(db, row.grantee_id if row else table.owner_id)
                 if not (holder and held and Sight((), held[0].paths).shows(field)):
                     continue
@@ -49,7 +50,7 @@ class Readers:
                 )
                 for who, reader, link in _behind(db, holder, caller):
                     applying = masks.applying_to(stored, reader)
-                    sight = Sight(rules_of([(each.paths, each.rule) for each in applying], model))
+                    sight = Sight(rules_of([(each.paths, each.rule) for each in applying]))
                     entry = Reader(
                         principal=who,
                         sees=sight.method(field) or "clear",
@@ -82,6 +83,8 @@ def _field(model: Model, column: str) -> Field:
     paths = model.paths_named(column) or {keys_of(parse_path(column))}
     if found := next((field for field in fields if keys_of(field.path) in paths), None):
         return found
+    if column == PAYLOAD.name:
+        return PAYLOAD
     (keys,) = paths
     if any(
         keys[: len(keys_of(field.path))] == keys_of(field.path) or keys_of(field.path)[: len(keys)] == keys

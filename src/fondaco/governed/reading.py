@@ -66,7 +66,7 @@ class Reading:
             if suffix == LATEST:
                 clear = self._rows.latest(fields, self._allowed)
             else:
-                clear = self._rows.unique(table.table, list(fields.values()))
+                clear = self._rows.unique(table.table, list(fields.values()), self._allowed)
             projection.add_plain(table.system_columns)
             for name, field in fields.items():
                 projection.add(name, field)
@@ -82,7 +82,7 @@ class Reading:
 
     @cached_property
     def _sight(self) -> Sight:
-        return self._policy.sight(self._view.model if self._policy.needs_model else None)
+        return self._policy.sight(self._view.model if self._policy.limits else None)
 
     @cached_property
     def _allowed(self) -> dict[str, Relation] | None:
@@ -100,7 +100,7 @@ class Reading:
                 arrays += [keys_of(table.table.path)] if table.table.path else []
         held = allowances.in_force(self._policy.limits, self._view.model)
         usable = allowances.usable(held, read, arrays, self._table.name)
-        return allowances.allowed_events(usable, self._policy.reader, self._policy.groups, self._rows.events)
+        return allowances.allowed_events(usable, self._policy.reader, self._rows.events)
 
     def _offered(self, suffix: str) -> Offered:
         found = stream_tables.offered(self._view.model, self._view.options, suffix).get(suffix)

@@ -5,29 +5,27 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from fondaco.access.terms import beneath, covers
-from fondaco.engine.json_masking import Rules, descend, folded, rule_here
+from fondaco.engine.json_masking import Rules, as_words, descend, folded, rule_here
 from fondaco.engine.models import Column, JsonPolicy, MaskRule, Relation
 from fondaco.engine.quoting import INTERNAL_PREFIX, identifier
 from fondaco.governed import mask_sql
 from fondaco.tables.paths import Keys, keys_of
-from fondaco.transformer.model import Field, Model, TypedTable
-from fondaco.transformer.naming import natural_name
+from fondaco.transformer.model import Field, TypedTable
 
+# Where a change event holds its row.
+ROW_IMAGES = (("after",), ("before",), ("payload", "after"), ("payload", "before"))
 PAYLOAD = Field("payload", (), "JSON", "payload")
 
 
-def rules_of(masks: Iterable[tuple[Iterable[Keys], MaskRule]], model: Model | None) -> Rules:
-    """A path that is one word also covers the fields that are, or by default would be, called so."""
-    rules = {(folded(path), rule) for paths, rule in masks for path in paths}
-    words = {pattern[0] for pattern, _ in rules if names_a_column(pattern)}
-    for each in (each for table in model.tables for each in table.fields) if model and words else ():
-        for name in words & {each.name, natural_name(each.path)}:
-            rules |= {(folded(keys_of(each.path)), rule) for pattern, rule in rules if pattern == (name,)}
+def rules_of(masks: Iterable[tuple[Iterable[Keys], MaskRule]]) -> Rules:
+    """A path of one word may be a column's name, which must hold whatever shape the events turn out to have."""
+    rules = set()
+    for paths, rule in masks:
+        for path in paths:
+            rules.add((folded(path), rule))
+            if path[:-1] in ((), *ROW_IMAGES) and (words := as_words(path[-1])):
+                rules.add(((*path[:-1], *words), rule))
     return tuple(rules)
-
-
-def names_a_column(path: Keys) -> bool:
-    return len(path) == 1 and "_" in path[0]
 
 
 @dataclass(frozen=True)

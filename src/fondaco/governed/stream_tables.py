@@ -55,7 +55,10 @@ class ClearRows:
         columns = (*EVENT_COLUMNS, *(Column(name, field.type) for name, field in shown.items()))
         return Relation((), (), select, others, secure=False, shown=columns)
 
-    def unique(self, table: TypedTable, fields: Sequence[Field]) -> Relation:
+    def unique(
+        self, table: TypedTable, fields: Sequence[Field], allowed: dict[str, Relation] | None = None
+    ) -> Relation:
+        """An event that the reader may not see makes no other a duplicate."""
         rows = self._stored(table, [*Offered(table, {}).system_columns, *map(_column, fields)])
         if self._dedup is None:
             return rows
@@ -64,8 +67,9 @@ class ClearRows:
         else:
             keys, read = versions.keys_of(self._events, self._dedup.by)
             columns = list(map(_column, read))
-        others = {"keys": self._stored(self._events, [EVENT_COLUMNS[0], *columns])}
-        select = f"SELECT * FROM stored WHERE {ID} IN ({versions.first_of_each(keys, 'keys')})"
+        others = {"keys": self._stored(self._events, [EVENT_COLUMNS[0], *columns]), **(allowed or {})}
+        source = f"keys WHERE {ID} IN ({ids_in(allowed)})" if allowed else "keys"
+        select = f"SELECT * FROM stored WHERE {ID} IN ({versions.first_of_each(keys, source)})"
         return Relation(rows.columns, rows.parts, select, others, secure=False)
 
     def events(self, fields: Sequence[Field]) -> Relation:

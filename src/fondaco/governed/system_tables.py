@@ -72,7 +72,7 @@ class SystemTables:
             tables = catalog.where(db, rights.held_by(caller, "select"))
             masked = set(db.scalars(select(mask_sets.c.table_id)))
             policies = [
-                Policy(table, caller.name, (), (), ())
+                Policy(table, caller.name, (), ())
                 if table.owner_id in caller.acts_as and table.id not in masked
                 else policy_on(db, caller, TableName.parse(table.name, caller.tenant))
                 for table in tables

@@ -11,7 +11,7 @@ from fondaco.identity.models import Principal
 from fondaco.identity.schema import memberships, tokens
 from fondaco.identity.schema import principals as principal_rows
 
-# The ids of the owners whose tables a service account has grants on.
+# The ids of the owners from whom a service account has any right.
 OwnersServed = Callable[[Connection, str], set[str]]
 
 

@@ -115,6 +115,7 @@ def add(
         admin=admin,
         operator=operator,
         manager_id=manager_id,
+        author_id=author_id,
         created_at=tx.now,
     )
     return Principal.of(tx.db.execute(created.returning(principals)).one())

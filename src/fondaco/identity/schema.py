@@ -21,6 +21,7 @@ principals = Table(
     Column("kind", String, nullable=False),
     Column("admin", Boolean, nullable=False),
     Column("operator", Boolean, nullable=False),
+    Column("author_id", String),
     Column("manager_id", ForeignKey("principals.id"), index=True),
     Column("created_at", Moment, nullable=False),
     Column("deactivated_at", Moment),

@@ -49,13 +49,13 @@ class Granting:
         for field in (fields[name] for name in sorted(names) if name in fields):
             bindings[field.name] = Binding(field.path, field.type if field.has_values else "")
         await asyncio.to_thread(self._refuse_probing, caller, target, model, set(bindings))
-        return RowFilter(sql, bindings)
+        return RowFilter(sql, bindings, caller.id, target.owner_id in caller.acts_as, caller.at)
 
     def _refuse_probing(self, caller: Caller, target: Target, model: Model, names: set[str]) -> None:
         """A filter sees clear values, so whoever writes one on a masked column can find them out."""
         with self._store.read() as db:
             binding = masks.beyond_control(db, caller, target.name, target.owner_id)
-        sight = Sight(rules_of([(mask.paths, mask.rule) for mask in binding], model))
+        sight = Sight(rules_of([(mask.paths, mask.rule) for mask in binding]))
         known = [field for field in model.tables[0].fields if field.name in names]
         if binding and (len(known) < len(names) or any(map(sight.masks, known))):
             raise AccessDenied("Your row filter may name only columns that exist and that you see unmasked.")

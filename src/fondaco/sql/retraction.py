@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pydantic import AwareDatetime, Field, model_validator
 
 from fondaco.access import rights
+from fondaco.core.errors import AccessDenied
 from fondaco.core.models import Input, Model
 from fondaco.core.store import Store
 from fondaco.engine.quoting import literal, qualified
@@ -69,6 +70,13 @@ class Retraction:
             "_id <= {}": None if request.through_id is None else str(request.through_id),
         }
         chosen = " AND ".join(test.format(value) for test, value in conditions.items() if value) or "true"
+        if request.where:
+            stand_in = "(SELECT 0 AS _id, now() AS _ingested_at, '' AS payload, '' AS _sender, '' AS _source) _raw"
+            probe = f"SELECT (SELECT ({request.where}\n) FROM {typed} _typed LIMIT 1) FROM {stand_in} LIMIT 0"
+            if (await self._read(caller, request, probe)).field(0).metadata:
+                raise AccessDenied(
+                    "The predicate reads a column that is masked for you, so it would pick the wrong events."
+                )
         # A name that the typed table lacks falls through to the raw one. No column starts with an underscore.
         matches = f"EXISTS (FROM {typed} _typed WHERE _typed._id = _raw._id AND ({request.where}\n))"
         events = f"SELECT _id, _ingested_at, _sender FROM {raw} _raw WHERE {matches if request.where else 'true'}"

@@ -1,7 +1,7 @@
 """Delta tables: immutable snapshots to read, and commits that succeed only on top of their snapshot."""
 
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -28,7 +28,7 @@ from fondaco.tables.models import Version
 from fondaco.tables.storage import Storage
 
 _WATERMARK, _REMOVAL = "fondaco", "fondaco.removal"
-_CACHED_SNAPSHOTS = 256
+_CACHED_SNAPSHOTS, _OPEN_HANDLES = 10_000, 128
 _COMMIT_ATTEMPTS = 20
 _PROPERTIES = {
     # A value in the log's statistics could not be erased, so only the system columns have any.
@@ -42,18 +42,28 @@ class Snapshot:
 
     def __init__(self, dataset: str, handle: DeltaTable | None) -> None:
         self.dataset = dataset
-        self.handle = handle
         self.version = handle.version() if handle else -1
+        self._location = handle.table_uri if handle else None
+        self._handle = handle
+
+    @property
+    def handle(self) -> DeltaTable | None:
+        """Always at this version: it is never refreshed."""
+        return self._handle or (DeltaTable(self._location, self.version) if self._location else None)
+
+    def release(self) -> None:
+        """Let go of the handle, which weighs far more than what was read from it."""
+        self._handle = None
 
     @cached_property
     def watermark(self) -> int:
         """Every position up to this one has been applied."""
-        return (self.handle and self.handle.transaction_version(_WATERMARK)) or 0
+        return self._mark(_WATERMARK)
 
     @cached_property
     def removal(self) -> int:
         """The position at which chosen rows were last removed. What was derived before it may be wrong."""
-        return (self.handle and self.handle.transaction_version(_REMOVAL)) or 0
+        return self._mark(_REMOVAL)
 
     @property
     def first_id(self) -> int:
@@ -63,7 +73,7 @@ class Snapshot:
     @cached_property
     def files(self) -> list[DataFile]:
         """In the order of their ids."""
-        actions = pa.table(self.handle.get_add_actions(flatten=True)) if self.handle else None
+        actions = pa.table(handle.get_add_actions(flatten=True)) if (handle := self.handle) else None
         if actions is None or not len(actions):
             return []
         numbers = ("size_bytes", "num_records", f"min.{ID}", f"max.{ID}", f"min.{INGESTED_AT}", f"max.{INGESTED_AT}")
@@ -73,11 +83,14 @@ class Snapshot:
 
     @cached_property
     def schema(self) -> pa.Schema:
-        return pa.schema(self.handle.schema().to_arrow()) if self.handle else pa.schema([])
+        return pa.schema(handle.schema().to_arrow()) if (handle := self.handle) else pa.schema([])
+
+    def _mark(self, name: str) -> int:
+        return ((handle := self.handle) and handle.transaction_version(name)) or 0
 
     def history(self) -> Iterator[Version]:
         """This version and the ones before it, newest first, as far as the log reaches."""
-        for commit in self.handle.history() if self.handle else ():
+        for commit in handle.history() if (handle := self.handle) else ():
             yield Version(
                 version=commit["version"],
                 at=from_micros(commit.get("fondaco.micros") or commit["timestamp"] * 1000),
@@ -99,6 +112,7 @@ class Delta:
         self.storage = storage
         self.clock = clock
         self._cache: OrderedDict[str, Snapshot] = OrderedDict()
+        self._open: deque[Snapshot] = deque()
         self._lock = threading.Lock()
 
     def snapshot(self, dataset: str) -> Snapshot:
@@ -118,6 +132,9 @@ class Delta:
             self._cache[dataset] = snapshot
             if len(self._cache) > _CACHED_SNAPSHOTS:
                 self._cache.popitem(last=False)
+            self._open.append(snapshot)
+            if len(self._open) > _OPEN_HANDLES:
+                self._open.popleft().release()
         return snapshot
 
     def snapshot_at(self, dataset: str, version: int | None) -> Snapshot:
@@ -137,8 +154,8 @@ class Delta:
             app_transactions=[Transaction(mark, change.watermark) for mark in marks] if change.watermark else None,
         )
         try:
-            if base.handle:
-                base.handle.create_write_transaction(
+            if handle := base.handle:
+                handle.create_write_transaction(
                     [*adds, *removes], "append", change.schema, commit_properties=properties
                 )
             else:
@@ -175,7 +192,7 @@ class Delta:
             "delta.deletedFileRetentionDuration": f"interval {days} days",
             "delta.logRetentionDuration": f"interval {days + 1} days",
         }
-        found: Mapping[str, str] = snapshot.handle.metadata().configuration if snapshot.handle else wanted
+        found: Mapping[str, str] = handle.metadata().configuration if (handle := snapshot.handle) else wanted
         # Delta's defaults cover a week, which spares most tables this commit.
         if not wanted.items() <= found.items() and (days > 7 or wanted.keys() & found.keys()):
             DeltaTable(self.storage.location(snapshot.dataset)).alter.set_table_properties(wanted)

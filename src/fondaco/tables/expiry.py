@@ -37,8 +37,8 @@ def vacuum(delta: Delta, dataset: str, history: timedelta, staged: Collection[st
     """Delete replaced and orphaned files. `staged` ones await their commit, and must be listed before this call."""
     snapshot = delta.snapshot(dataset)
     hours = ceil((history + MAX_QUERY_TIME) / timedelta(hours=1))
-    if snapshot.handle:
-        unused = snapshot.handle.vacuum(hours, dry_run=True, enforce_retention_duration=False, full=True)
+    if handle := snapshot.handle:
+        unused = handle.vacuum(hours, dry_run=True, enforce_retention_duration=False, full=True)
     else:
         long_ago = delta.clock.now() - timedelta(hours=hours)
         unused = [file.base_name for file in delta.storage.list(dataset) if file.is_file and file.mtime < long_ago]

@@ -110,7 +110,7 @@ class Background:
             self._filled_at[table.id] = time.monotonic()
             if state.row["model_before"]:
                 self._registry.settle(table, state)
-            elif table.id in self._registry.needing_work():
+            elif self._registry.state(table.id).row.get("needs_work"):
                 self._registry.finish_work(table, state)
         return worked
 

@@ -83,11 +83,6 @@ def key_of(slot: Slot) -> Key:
     return slot.path, "unfit" if slot.unfit else "column"
 
 
-def natural_name(path: Path) -> str:
-    """What its column is called unless that is taken or overridden."""
-    return _wish((path, "column"))
-
-
 def is_plain(name: str) -> bool:
     return bool(name) and name == as_identifier(name) and all(map(_is_letter, name.replace("_", "a")))
 

@@ -56,5 +56,7 @@ def unseal(stream: StreamName, data: Data = None, as_json: AsJson = False) -> No
 
 def _show(masks: Sequence[Mask], as_json: bool) -> None:
     show_all(masks, as_json)
+    for mask in (mask for mask in masks if not mask.columns):
+        note(f"The mask on {mask.path} covers no column so far. Check its spelling.")
     for name in sorted({name for mask in masks for name in mask.pending}):
         note(f"{name} does not exist. It is unmasked only if the mask's author creates it.")

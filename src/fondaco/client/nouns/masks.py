@@ -13,6 +13,7 @@ class Mask(Record, frozen=True):
     method: str
     unmasked_for: list[str]
     pending: list[str]
+    columns: list[str] | None
     sealed: bool
     keep_first: int
     keep_last: int

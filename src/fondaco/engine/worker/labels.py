@@ -67,6 +67,7 @@ class _Taint:
         if len(branches := list(_branches(node))) > 1:
             self._spread_across(branches)
         reshapes = kind == "PIVOT" or node.get("class") == "POSITIONAL_REFERENCE" or node.get("show_type") == "SUMMARY"
+        reshapes |= node.get("class") == "STAR" and bool(node["alias"])
         self.is_everywhere |= reshapes or (kind in ("TABLE_FUNCTION", "EXPRESSION_LIST") and self.reaches(node))
 
     def _spread_across(self, branches: Sequence[Node]) -> None:

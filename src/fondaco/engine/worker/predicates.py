@@ -12,6 +12,8 @@ from fondaco.engine.worker.database import Connection
 from fondaco.engine.worker.parsing import parse
 from fondaco.engine.worker.tokens import tokenize
 
+# They parse as columns.
+_VALUE_KEYWORDS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
 _REFUSED = {"SUBQUERY", "STAR", "WINDOW", "PARAMETER", "POSITIONAL_REFERENCE"}
 
 
@@ -37,4 +39,4 @@ def check(connection: Connection, predicate: str, columns: Sequence[Column] | No
         )
         if str(bound.types[0]) != "BOOLEAN":
             raise SqlNotAllowed(f"A row filter must be true or false, not {bound.types[0]}.")
-    return frozenset(names - names_defined(visits))
+    return frozenset(names if columns else names - names_defined(visits) - _VALUE_KEYWORDS)

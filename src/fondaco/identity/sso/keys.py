@@ -42,7 +42,7 @@ class KeyCache:
         if not may_wait:
             return False
         fetch.join(wait_seconds)
-        if fetch.is_alive() or self._is_failing:
+        if fetch.is_alive() or self._is_failing or self._clock.now() - self._fetched_at >= _DISTRUST_AFTER:
             raise Unavailable(f"The issuer {self._url} does not answer, so the token cannot be checked. Try again.")
         return any(map(fits, self._keys))
 

@@ -12,9 +12,10 @@ from fondaco.identity.schema import invitations
 from fondaco.identity.sso.bearer import Bearer
 from fondaco.identity.sso.models import Issuer
 from fondaco.identity.sso.schema import subjects
+from fondaco.identity.tokens import digest
 
-# Leaves room for a number within the limit on names.
-_MAX_NAME_LENGTH = 120
+# Leaves room for a hash and a number within the limit on names.
+_MAX_NAME_LENGTH = 112
 
 
 def user_id_of(db: Connection, issuer: Issuer, bearer: Bearer) -> str | None:
@@ -44,7 +45,10 @@ def _wanted_name(issuer: Issuer, bearer: Bearer) -> str:
     if issuer.name_claim == "email" and bearer.claims.get("email_verified") in (False, "false"):
         raise AccessDenied(f"Verify your email address at {issuer.url} first.")
     name = re.sub(r"[^A-Za-z0-9_.@+-]", "_", names[0]).lstrip("_.@+-")[:_MAX_NAME_LENGTH]
-    return principals.new_name(issuer.tenant, name or "user", "user")
+    if name != names[0]:
+        # Or `_lead@corp` could come to go by `lead@corp`.
+        name = f"{name or 'user'}-{digest(names[0])[:6]}"
+    return principals.new_name(issuer.tenant, name, "user")
 
 
 def _free_name(tx: Transaction, wanted: str) -> str:

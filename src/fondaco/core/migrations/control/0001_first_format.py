@@ -118,6 +118,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("admin", sa.Boolean(), nullable=False),
         sa.Column("operator", sa.Boolean(), nullable=False),
+        sa.Column("author_id", sa.String(), nullable=True),
         sa.Column("manager_id", sa.String(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("deactivated_at", sa.DateTime(timezone=True), nullable=True),
