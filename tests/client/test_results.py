@@ -43,7 +43,7 @@ def test_parameters_arrive_exact(client):
 
 def test_an_empty_result_keeps_its_columns(client):
     result = client.sql("SELECT 1 AS n WHERE false")
-    assert (result.rows, [(name, str(type_)) for name, type_ in result.columns]) == ([], [("n", "int32")])
+    assert (result.rows, [(each.name, str(each.type)) for each in result.columns]) == ([], [("n", "int32")])
 
 
 def test_dicts_refuse_to_drop_a_column_of_the_same_name(client):

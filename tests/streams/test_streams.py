@@ -158,7 +158,7 @@ def test_a_recursive_schema_cannot_stall_the_server(owner, stranger):
 
     receipt = owner.send(stream, [tree(3, {"kind": "b"}), tree(3, 1), tree(16, 1)])
     assert (receipt["accepted"], receipt["quarantined"]) == (1, 2)
-    doubling = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(60)} | {"60": {"type": "object"}}
+    doubling = {str(n): {"anyOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(60)} | {"60": {"type": "array"}}
     with refused("validation_too_costly"):
         owner.send(owner.stream("sales.bomb", schema={"$ref": "#/$defs/0", "$defs": doubling}), [{}])
     assert owner.send(stream, [{"kind": "a"}])["accepted"] == 1
