@@ -23,7 +23,7 @@ def batches(events, path):
 
 def untyped_batches(events, path):
     ratio, detail = _batches(events, path, FONDACO_TYPING__BACKGROUND="false")
-    yield Figure("the same with background typing off", ratio, "×", detail, 0.9, 2)
+    yield Figure("batches with background typing off, against chDB String", ratio, "×", detail, 0.9, 2)
 
 
 def _batches(events, path, **settings):

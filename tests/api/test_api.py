@@ -1,8 +1,10 @@
+import gc
 import re
 import socket
 from contextlib import ExitStack
 
 import httpx
+import pyarrow as pa
 
 from tests.harness import Refused, refused
 
@@ -107,3 +109,19 @@ def test_unfinished_uploads_hold_up_no_other_tenant(start_node):
         assert connection.recv(12) == b"HTTP/1.1 401"
         assert other.send(other.stream(), body)["accepted"] == 1
         assert other.sql("SELECT 1" + " " * 100_000) == [[1]]
+
+
+def test_a_refused_body_is_freed_at_once(start_node):
+    user = start_node(streams={"max_backlog_mb": 0.001, "flush_seconds": 1000}).operator
+    stream, body = user.stream(), b'{"pad":"%s"}\n' % (b"x" * 1000) * 4000
+    user.send(stream, body)
+    gc.collect()
+    gc.disable()
+    try:
+        before = pa.total_allocated_bytes()
+        for _ in range(10):
+            with refused("backlog"):
+                user.send(stream, body)
+        assert pa.total_allocated_bytes() - before < 3 * len(body)
+    finally:
+        gc.enable()

@@ -43,7 +43,10 @@ class Gateway:
         except ClientDisconnect:
             return None
         except Exception as error:
-            return await problems.response_for(error)(scope, receive, send)
+            response = problems.response_for(error)
+            # Its frames hold the body and the error itself, a cycle that the collector would be slow to free.
+            error.__traceback__ = None
+            return await response(scope, receive, send)
         return await self._to_framework(body, scope, receive, send)
 
     async def _json_body(self, scope: Scope, receive: Receive) -> bytes:

@@ -20,9 +20,7 @@ _MOMENTS = {
     shape.INSTANT: (DAY + TIME + OFFSET, pa.timestamp("us", "UTC")),
     shape.LOCAL_TIME: (DAY + TIME, pa.timestamp("us")),
 }
-_GEOMETRIES = pa.array(
-    ["Point", "MultiPoint", "LineString", "MultiLineString", "Polygon", "MultiPolygon", "GeometryCollection"]
-)
+_GEOMETRIES = ("Point", "MultiPoint", "LineString", "MultiLineString", "Polygon", "MultiPolygon", "GeometryCollection")
 # Any number of this many digits survives a double.
 DOUBLE_DIGITS = 15
 # More digits than any type holds; counting stops here.
@@ -30,7 +28,7 @@ BEYOND_ANY_TYPE = 10_000
 
 
 def note_strings(node: Node, key: str | None, strings: pa.Array) -> None:
-    if key == "type" and pc.any(pc.is_in(strings, _GEOMETRIES)).as_py():
+    if key == "type" and pc.any(pc.is_in(strings, pa.array(_GEOMETRIES))).as_py():
         node.traits |= shape.GEOMETRY_NAME
     if node.traits & shape.TEXT or strings.null_count == len(strings):
         return
