@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from concurrent import futures
 from datetime import timedelta
 
-from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from fondaco.core.jobs import report_failure
@@ -18,8 +17,8 @@ from fondaco.identity import principals
 from fondaco.identity.models import Caller
 from fondaco.sql.locks import LockTimeout
 from fondaco.sql.models import DEFAULT_WAREHOUSE, WarehouseBusy
-from fondaco.sql.writes.clustering import masked_columns
-from fondaco.sql.writes.evaluating import clear_rows, plan_for, store, written
+from fondaco.sql.writes.clustering import masked_columns, sorting_plan
+from fondaco.sql.writes.evaluating import store
 from fondaco.sql.writes.writing import Found, Machinery, Writing
 from fondaco.tables import catalog, expiry, heads
 from fondaco.tables.delta import Delta
@@ -31,7 +30,7 @@ from fondaco.tables.schema import tables
 TEMPORARY_LIFETIME = timedelta(days=1)
 _QUIET_ROUNDS = 2
 _MANY_FILES = 16
-_ROUND_FILES = 32
+ROUND_FILES = 32
 
 
 class TableUpkeep:
@@ -127,15 +126,9 @@ class TableUpkeep:
     async def _merged(
         self, writing: Writing, found: Found, files: Sequence[RowFile], key: list[int], tag: str
     ) -> list[RowFile]:
-        plan = plan_for(writing, [written(each, was=each.name) for each in found.head.definition.columns])
-        async with self._machinery.queries.running(
-            writing.caller, "-- upkeep", DEFAULT_WAREHOUSE, refreshes=False
-        ) as run:
-            return (
-                await store(
-                    writing, run, None, replace(plan, old=clear_rows(writing, found, files), order_by=key), files, tag
-                )
-            )[0]
+        queries = self._machinery.queries
+        async with queries.running(writing.caller, "-- upkeep", DEFAULT_WAREHOUSE, refreshes=False) as run:
+            return (await store(writing, run, None, sorting_plan(writing, found, files, key), files, tag))[0]
 
     def _commit(self, found: Found, old: Sequence[RowFile], new: Sequence[RowFile]) -> None:
         """With no change, this rolls back a version that was never published, before vacuum could go by it."""
@@ -160,7 +153,7 @@ def choose(files: Sequence[RowFile], target_bytes: int, tag: str, is_quiet: bool
     while len(small) > 1 and small[-1].size > max(4 * sum(file.size for file in small[:-1]), MB):
         small.pop()
     if is_quiet and unordered:
-        chosen = {*unordered[:_ROUND_FILES], *small[: _ROUND_FILES * _MANY_FILES]}
+        chosen = {*unordered[:ROUND_FILES], *small[: ROUND_FILES * _MANY_FILES]}
     else:
-        chosen = set(small[: _ROUND_FILES * _MANY_FILES] if len(small) >= (2 if is_quiet else _MANY_FILES) else ())
+        chosen = set(small[: ROUND_FILES * _MANY_FILES] if len(small) >= (2 if is_quiet else _MANY_FILES) else ())
     return [file for file in files if file in chosen]

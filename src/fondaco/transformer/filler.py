@@ -1,8 +1,8 @@
 """Brings a stream's cache up to its raw table, and keeps its segments few."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, groupby, islice
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -14,7 +14,9 @@ from fondaco.tables.delta import Delta, Snapshot
 from fondaco.tables.files import DataFile
 from fondaco.tables.models import Table
 from fondaco.transformer import segments
+from fondaco.transformer.clustering import GROUP_ROWS, Order, key_fields
 from fondaco.transformer.layout import outdated, stored_table
+from fondaco.transformer.model import Field
 from fondaco.transformer.registry import Registry, State
 from fondaco.transformer.segments import Segment, Slice, folder_of
 from fondaco.transformer.shape import Shape
@@ -29,6 +31,8 @@ _SEGMENT_BYTES = 96 * MB
 
 class Filler:
     def __init__(self, registry: Registry, delta: Delta, workers: Workers, max_columns: int) -> None:
+        # A hook: whether anyone sees the field masked.
+        self.is_masked: Callable[[Table, Field], bool] = lambda _table, _field: True
         self._registry = registry
         self._delta = delta
         self._storage = delta.storage
@@ -45,6 +49,9 @@ class Filler:
                 self._registry.reset(table, state, max(raw.removal, state.removal))
             elif lost := [each for each in found if each.files and not self._storage.exists(self._key(table, each))]:
                 self._registry.commit(table, state, replaced=lost)
+            elif stale := {each.order for each in found if each.order} - {self._order(table, state)}:
+                # Their order may give away a column that has been masked since.
+                self._registry.commit(table, state, replaced=[each for each in found if each.order in stale])
             else:
                 return state, found
 
@@ -85,20 +92,33 @@ class Filler:
         return state, missing[0][0] - 1 if missing else raw.watermark, not missing
 
     def merge(self, table: Table, quiet: bool) -> bool:
-        """Merge one run of small segments. False if there was none."""
+        """Merge one run of small or unsorted segments. False if there was none."""
         state, found = self._registry.load(table.id)
+        order = self._order(table, state)
+        found = [each for each in found if each.order in ((), order)]
+        for run in chain(unsorted_runs(found) if order else (), _mergeable(found, quiet)):
+            self._commit(table, state, [(self.merged(table, state, run, order, self._storage.url), state.shape)], run)
+            return True
+        return False
+
+    def merged(self, table: Table, state: State, run: Sequence[Segment], order: Order, target_url: str) -> Segment:
         kept = {
             name
             for each in state.model.tables
             for name in (stored_table(each.path), *(f.stored_as for f in each.fields))
         }
-        for run in _mergeable(found, quiet):
-            call = (self._storage.url, folder_of(table.id), run, kept)
-            is_small = sum(each.size for each in run) < _WORKER_BYTES // 8
-            merged = segments.merge(*call) if is_small else self._workers.map(segments.merge, [call])[0]
-            self._commit(table, state, [(merged, state.shape)], run)
-            return True
-        return False
+        call = (self._storage.url, folder_of(table.id), run, kept, order, target_url)
+        is_small = sum(each.size for each in run) < _WORKER_BYTES // 8
+        return segments.merge(*call) if is_small else self._workers.map(segments.merge, [call])[0]
+
+    def cached(self, table: Table) -> tuple[State, list[Segment]]:
+        return self._registry.load(table.id)
+
+    def events_file(self, table: Table, segment: Segment, root: Path | None = None) -> str:
+        """`root` is the folder that it was merged into, if it is not in the cache."""
+        assert segment.events is not None
+        key = f"{self._key(table, segment)}/{segment.events.name}"
+        return str(root / key) if root else self._storage.location(key)
 
     def build_apart(
         self, raw: Snapshot, files: Sequence[DataFile], known: Shape, folder: Path
@@ -113,6 +133,10 @@ class Filler:
                 known.join(met)
             if not any(outdated(met, known) for _, met in built):
                 return known, [segment for segment, _ in built]
+
+    def _order(self, table: Table, state: State) -> Order:
+        fields = key_fields(state.model, state.options) if state.options.cluster_by else ()
+        return tuple(each.stored_as for each in fields if not self.is_masked(table, each))
 
     def _slices(self, raw: Snapshot, ranges: Sequence[segments.Range]) -> Iterator[Slice]:
         return (part for each in ranges for part in segments.slices(self._storage, raw.dataset, raw.files, each))
@@ -137,6 +161,18 @@ class Filler:
 
     def _key(self, table: Table, segment: Segment) -> str:
         return f"{folder_of(table.id)}/{segment.id}"
+
+
+def unsorted_runs(found: Sequence[Segment]) -> Iterator[list[Segment]]:
+    """Neighbours to sort together, where they have enough events to gain from it."""
+    runs: list[list[Segment]] = []
+    for segment in (each for each in found if not each.order and not each.outdated):
+        run = runs[-1] if runs else None
+        if run and run[-1].last_id + 1 == segment.first_id and sum(each.size for each in run) < _SEGMENT_BYTES:
+            run.append(segment)
+        else:
+            runs.append([segment])
+    return (run for run in runs if sum(each.events.rows for each in run if each.events) > GROUP_ROWS)
 
 
 def _mergeable(found: Sequence[Segment], quiet: bool) -> Iterator[list[Segment]]:

@@ -81,3 +81,6 @@ class Modelling(Input, frozen=True):
     overrides: list[Override] | None = Field(default=None, max_length=10_000)
     dedup: Deduplication | None = None
     latest: Latest | None = None
+    cluster_by: list[EventPath] | None = Field(
+        default=None, max_length=4, description="Fields to sort the typed table by. A masked one is left out."
+    )

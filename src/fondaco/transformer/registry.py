@@ -133,8 +133,9 @@ class Registry:
         if not changed and not state.version and recipe.seed == old_seed:
             return []
         _check_names(recipe, Names.decode(state.row["names"]))
-        values = {"options": options.model_dump_json(), "seed": recipe.seed.encode()}
+        values: dict[str, Any] = {"options": options.model_dump_json(), "seed": recipe.seed.encode()}
         if _only_adds(old_seed, recipe.seed, state.shape):
+            values |= {"needs_work": True} if "cluster_by" in changed else {}
             known = state.shape.copy()
             known.join(recipe.seed)
             self._save(tx, table, state, known, recipe, **values)

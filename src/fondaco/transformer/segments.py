@@ -6,11 +6,13 @@ from itertools import pairwise
 import pyarrow as pa
 import pyarrow.parquet as pq
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fondaco.core.models import new_id
 from fondaco.core.settings import MB
 from fondaco.tables.files import ID, INGESTED_AT, DataFile, Style, read_files, write_file
 from fondaco.tables.storage import Storage
+from fondaco.transformer.clustering import Order, in_order
 from fondaco.transformer.layout import stored_table
 from fondaco.transformer.shape import Shape
 from fondaco.transformer.shredder import Shredded
@@ -28,6 +30,8 @@ class Segment(Struct, frozen=True, array_like=True):
     files: dict[str, DataFile]
     # Stored columns and tables whose type has widened since, so that this segment cannot supply them.
     outdated: frozenset[str] = frozenset()
+    # Of the events, where it is not that of their ids.
+    order: Order = ()
 
     @property
     def size(self) -> int:
@@ -106,9 +110,9 @@ def build(source_url: str, part: Slice, known: bytes, target_url: str, folder: s
     return Segment(segment_id, part.first_id, part.last_id, files), shredded.shape.encode()
 
 
-def merge(url: str, folder: str, run: Sequence[Segment], kept: set[str]) -> Segment:
+def merge(url: str, folder: str, run: Sequence[Segment], kept: set[str], order: Order, target_url: str) -> Segment:
     """One segment for several neighbours. `kept` has the stored tables and columns that still exist."""
-    storage, segment_id, files = Storage(url), new_id(), {}
+    storage, target, segment_id, files = Storage(url), Storage(target_url), new_id(), {}
     for table in kept & {table for segment in run for table in segment.files}:
         sources = [(f"{folder}/{each.id}", each.files[table]) for each in run if table in each.files]
         types: dict[str, pa.DataType] = {}
@@ -117,8 +121,20 @@ def merge(url: str, folder: str, run: Sequence[Segment], kept: set[str]) -> Segm
                 types |= {field.name: field.type for field in pq.read_schema(source)}
         schema = pa.schema({name: each for name, each in types.items() if name in kept or name.startswith("_")})
         rows = (rows for dataset, file in sources for rows in read_files(storage, dataset, [file], schema))
-        files[table] = _write(storage, f"{folder}/{segment_id}", schema, rows, "scanned")
-    return Segment(segment_id, run[0].first_id, run[-1].last_id, files)
+        if order and table == stored_table(()):
+            file = _write(target, f"{folder}/{segment_id}", schema, in_order(rows, order), "clustered")
+        else:
+            file = _write(target, f"{folder}/{segment_id}", schema, rows, "scanned")
+        # Its ends are those of its ids, which need not be its first and last rows.
+        first, last = sources[0][1], sources[-1][1]
+        files[table] = replace(
+            file,
+            first_id=first.first_id,
+            last_id=last.last_id,
+            first_micros=first.first_micros,
+            last_micros=last.last_micros,
+        )
+    return Segment(segment_id, run[0].first_id, run[-1].last_id, files, order=order)
 
 
 def _write(storage: Storage, dataset: str, schema: pa.Schema, rows: Iterable[pa.Table], style: Style) -> DataFile:

@@ -2,17 +2,25 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from fondaco.access import masks
+from fondaco.core.store import Store
 from fondaco.engine.errors import SqlNotAllowed
+from fondaco.engine.models import WritePlan
 from fondaco.governed.ancestry import Ancestry, Eyes
 from fondaco.governed.plain_tables import PlainTable, field_of
 from fondaco.governed.policy import Policy
+from fondaco.governed.sight import Sight, rules_of
 from fondaco.identity.models import Caller
+from fondaco.sql.writes.evaluating import clear_rows, plan_for, written
 from fondaco.sql.writes.row_queries import columns_named
-from fondaco.sql.writes.writing import Writing
+from fondaco.sql.writes.writing import Found, Writing
 from fondaco.tables.definition import Definition
 from fondaco.tables.models import Table
+from fondaco.tables.row_files import RowFile
+from fondaco.transformer.model import Field
 
 _NOBODY = Caller("", "", "", "user", False, False, frozenset())
 
@@ -29,3 +37,19 @@ def masked_columns(db: Connection, table: Table, definition: Definition) -> set[
     ancestry = Ancestry.of(db, table, definition)
     sight = PlainTable(Policy(table, "", (), ()), definition.columns, ancestry, Eyes((_NOBODY,))).sight
     return {column.name for column in definition.columns if sight.masks(field_of(column))}
+
+
+def is_masked(store: Store, stream: Table, field: Field) -> bool:
+    with store.read() as db:
+        return sight_of_anyone(db, stream).masks(field)
+
+
+def sight_of_anyone(db: Connection, stream: Table) -> Sight:
+    """With all of its masks, whomever they are for."""
+    return Sight(rules_of((mask.paths, mask.rule) for mask in masks.masks_of(db, stream)))
+
+
+def sorting_plan(writing: Writing, found: Found, files: Sequence[RowFile], key: list[int]) -> WritePlan:
+    """Rewrites these files together, in the order of the columns at these places."""
+    plan = plan_for(writing, [written(each, was=each.name) for each in found.head.definition.columns])
+    return replace(plan, old=clear_rows(writing, found, files), order_by=key)

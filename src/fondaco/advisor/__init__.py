@@ -1,0 +1,1 @@
+"""Advice to owners, from how their tables are really used."""
