@@ -48,12 +48,15 @@ class Derived:
             if table.kind == "stream":
                 return []
             definition, ancestry = _with_ancestry(db, table)
-            edges = {}
+            edges, manages = {}, "manage" in rights.rights_on(db, caller, table)
             for column in (each for each in definition.columns if _is_granted(held, (each.key,))):
                 for origin in column.origins:
                     now = ancestry.now(origin.table)
                     is_direct = not any(ancestry.is_live(step.table) for step in origin.via)
-                    is_known = _is_granted(rights.holdings_on(db, caller, now.name, now.owner_id), origin.keys)
+                    on_source = rights.holdings_on(db, caller, now.name, now.owner_id)
+                    # What a view is made of is not for its readers.
+                    is_open = table.kind != "view" or manages or any(each.right == "manage" for each in on_source)
+                    is_known = is_open and _is_granted(on_source, origin.keys)
                     edge = Edge(
                         source=_named(origin, ancestry),
                         to=f"{table.name}.{column.key}",

@@ -1,0 +1,1 @@
+"""What depends on what: one graph, from definitions, queries and what other tools report."""
