@@ -125,3 +125,21 @@ def test_the_job_finds_a_crowded_warehouse_unasked(start_node):
         owner.call("DELETE", f"/queries/{query['id']}")
     (advice,) = eventually(lambda: owner.call("GET", "/advice")["advice"])
     assert (advice["subject"], advice["change"]) == ("default", {"concurrency": 2})
+
+
+def test_a_groups_view_of_a_stream_stays_the_groups(owner, client):
+    client.groups.create("team")
+    stream = owner.stream("s.clicks", owner="team")
+    owner.send(stream, [{"page": n % 3, "visitor": f"{hash(str(n)):x}"} for n in range(40_000)])
+    owner.call("POST", f"/streams/{stream}/flush?typed=true")
+    owner.sql("CREATE VIEW s.pages AS SELECT page, count(DISTINCT visitor) AS visitors FROM s.clicks GROUP BY ALL")
+    owner.sql("ALTER VIEW s.pages OWNER TO team")
+    for _ in range(8):
+        owner.sql("FROM s.pages")
+    (advice,) = client.advice.check().advice
+    client.advice.accept(advice.id)
+    (task,) = client.tasks.list()
+    assert task.owner == owner.call("GET", "/tables/s.pages")["owner"] == f"{owner.tenant}/team"
+    client.tasks.change(task.name, min_interval_seconds=0)
+    owner.send(stream, [{"page": 9, "visitor": "new"}])
+    eventually(lambda: owner.column("SELECT visitors FROM s.pages WHERE page = 9"))
