@@ -18,7 +18,7 @@ def test_tables_are_followed_both_ways_from_their_sources_to_other_tenants(owner
     shop(owner)
     owner.call("PUT", "/streams/sales.orders", {"kafka": {"cluster": "c", "topic": "shop"}})
     owner.call("PUT", "/streams/sales.orders", {"follow": {"location": "drop", "prefix": "in/"}})
-    owner.call("PUT", "/streams/sales.orders/hooks/pay", {"kind": "github"})
+    owner.call("PUT", "/streams/sales.orders/hooks/pay", {})
     owner.grant("m.*", stranger.name)
     fed = {
         f"{each} -feeds-> stream:sales.orders" for each in ("topic:c/shop", "folder:drop/in", "hook:sales.orders/pay")

@@ -86,6 +86,20 @@ def test_whoever_takes_a_name_gets_none_of_its_past(owner):
     assert consumers(heir, "t", since="2020-01-01") == set()
 
 
+def test_a_table_that_is_handed_over_takes_its_edges_to_its_new_owner(owner, stranger):
+    giver, heir = owner.new_account("giver"), owner.new_account("heir")
+    giver.sql("CREATE TABLE s (a INT); CREATE TABLE t AS FROM s; CREATE VIEW v AS FROM s")
+    giver.grant("public.s", stranger.name)
+    assert set(dependents(giver, "s")) == {"public.t", "public.v"}
+    giver.call("POST", "/tables/public.s/hand-over", {"to": heir.name})
+    heir.call("POST", "/tables/public.s/accept")
+    assert edges(heir, "downstream", "s") == {
+        f"table:public.s -granted-> tenant:{stranger.tenant}",
+        *(f"table:public.s -{kind}-> hidden:{owner.tenant}" for kind in ("derived", "view")),
+    }
+    assert edges(giver, "upstream", "v") == {"hidden: -view-> view:public.v"}
+
+
 def test_outside_jobs_are_shown_to_those_whom_they_concern(owner, stranger, node):
     keeper, airflow, bystander = (owner.new_account(each) for each in ("keeper", "airflow", "bystander"))
     keeper.sql("CREATE TABLE s (a INT); GRANT SELECT ON s TO airflow; GRANT SELECT ON s TO bystander")
