@@ -33,7 +33,9 @@ def impact(events, _path):
         time.sleep(5)
         multiply_records(fondaco.data)
         derive_tables(fondaco.data)
-        fondaco.settle()
+        # The first answer waits for the index, and the pause for what follows the writes.
+        fondaco.call("GET", "/lineage/bench.s1/upstream")
+        time.sleep(5)
         assert fondaco.sql("SELECT count(*) FROM system.table_uses")[0][0] > 2 * RECORDED
         for name, route in QUESTIONS.items():
             runs = [timed(lambda: fondaco.call("GET", f"/lineage/{route}")) for _ in range(1 + RUNS)]  # noqa: B023
