@@ -4,7 +4,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from bench import ingest, kafka, manifests, masks, postgres, queries, typed, usage, writes
+from bench import advice, ingest, kafka, lineage, manifests, masks, postgres, queries, typed, usage, writes
 from bench.report import HEADER
 from fondaco.demo.orders import order_events
 
@@ -14,7 +14,7 @@ BENCHMARKS = {
         *(ingest.batches, ingest.untyped_batches, ingest.singles, ingest.spread_batches, ingest.memory),
         *(typed.narrow, typed.wide, typed.aggregates, masks.policies, queries.scan, queries.small_query),
         *(kafka.draining, kafka.kafka_latency, manifests.applying, writes.create_table, postgres.wire),
-        *(usage.recording, usage.questions),
+        *(usage.recording, usage.questions, lineage.impact, advice.clustering, advice.no_advice),
     )
 }
 

@@ -22,6 +22,11 @@ WORKLOADS = {
     "that differ in a value": "SELECT status, count(*) FROM {0} WHERE total > {1} GROUP BY ALL",
     "that are each new": "SELECT status, count(*) AS n{1} FROM {0} WHERE total > 5 GROUP BY ALL",
 }
+QUESTIONS = {
+    **{each: f"tables/bench.s0/{each}" for each in ("readers", "columns", "performance")},
+    "shares": "shares",
+    "charges by tenant": "charges?by=tenant&since=2000-01-01",
+}
 
 
 def recording(events, _path):
@@ -53,25 +58,49 @@ def questions(events, _path):
         multiply_records(fondaco.data)
         fondaco.settle()
         assert fondaco.sql("SELECT count(*) FROM system.table_uses")[0][0] > 2 * RECORDED
-        routes = [*(f"tables/bench.s0/{each}" for each in ("readers", "columns", "performance")), "shares"]
-        for route in routes:
+        for name, route in QUESTIONS.items():
             runs = [timed(lambda: fondaco.call("GET", f"/usage/{route}")) for _ in range(1 + RUNS)]  # noqa: B023
-            (rows,) = runs[-1][1].values()
+            rows = list(runs[-1][1].values())[-1]
             took = median(seconds for seconds, _ in runs[1:]) * 1000
-            yield Figure(f"usage: {route.rpartition('/')[2]}", took, " ms", f"{len(rows):,} rows", 300, None, True)
+            yield Figure(f"usage: {name}", took, " ms", f"{len(rows):,} rows", 300, None, True)
 
 
 def multiply_records(data):
     """Copies the one real query's records over a month, 200 readers in 20 tenants, and tables of uneven fame."""
     log = UsageLog(Delta(Storage(str(data / "tables")), Clock()), UsageSettings(), lambda _: None)
-    for name, schema in SCHEMAS.items():
-        files = DeltaTable(data / "tables" / key_of(name)).file_uris()
-        fame = "pow(hash(n, table_name) % 1000000 / 1e6, 4)"
-        table = f", 'main.bench.s' || floor({TABLES} * {fame})::INT AS table_name" * ("table_name" in schema.names)
-        reader = "hash(n, 'reader') % 200"
-        copies = f"""SELECT * REPLACE (
-            md5(n::TEXT) AS query_id, started_at - to_seconds(({RECORDED} - n) * 2) AS started_at,
-            'id' || {reader} % 20 AS tenant_id, 'id' || {reader} AS principal_id,
-            't' || {reader} % 20 AS tenant, 't' || {reader} % 20 || '/user' || {reader} AS principal {table}
-        ) FROM read_parquet({files}), range({RECORDED}) AS copies(n) ORDER BY n"""
-        log.append(name, duckdb.sql(copies).to_arrow_table().select(schema.names).cast(schema))
+    uses = DeltaTable(data / "tables" / key_of("table_uses")).file_uris()
+    ((hottest,),) = duckdb.sql(f"SELECT arg_min(table_id, table_name) FROM read_parquet({uses})").fetchall()
+    for name in ("queries", "table_uses", "joins", "meters"):
+        schema, files = SCHEMAS[name], DeltaTable(data / "tables" / key_of(name)).file_uris()
+        reader, table = "hash(n, 'reader') % 200", _drawn("table_name")
+        changes = {
+            "query_id": "md5(n::TEXT)[:20]",
+            "started_at": f"started_at - to_seconds(({RECORDED} - n) * 2)",
+            "tenant_id": f"'id' || {reader} % 20",
+            "principal_id": f"'id' || {reader}",
+            "tenant": f"'t' || {reader} % 20",
+            "principal": f"'t' || {reader} % 20 || '/user' || {reader}",
+            "table_name": f"'main.bench.s' || {table}",
+            "table_id": f"CASE {table} WHEN 0 THEN '{hottest}' ELSE md5({table}::TEXT)[:20] END",
+            "other_table": f"'main.bench.s' || {_drawn('other_table')}",
+            "all_joined": f"owner_id || ' main.bench.s' || {_drawn('all_joined[22:]')}",
+            "seconds": "seconds * (0.5 + random())",
+            "cpu_seconds": "cpu_seconds * (0.5 + random())",
+            "cpu_micros": "(cpu_micros * (0.5 + random()))::BIGINT",
+            "bytes_read": "(hash(n, 'read') % 10000000)::BIGINT",
+            "bytes_sent": "(hash(n, 'sent') % 100000)::BIGINT",
+        }
+        replaced = ", ".join(f"{sql} AS {column}" for column, sql in changes.items() if column in schema.names)
+        real = (
+            f"FROM read_parquet({files}) WHERE warehouse IS NOT NULL"
+            if name == "meters"
+            else f"FROM read_parquet({files})"
+        )
+        copies = f"SELECT * REPLACE ({replaced}) FROM ({real}), range({RECORDED}) AS copies(n) ORDER BY n"
+        rows = duckdb.sql(copies).to_arrow_table()
+        log.append(name, rows.select(schema.names).cast(schema))
+
+
+def _drawn(name):
+    """The number of the table that stands for this one in copy `n`. The first gets 8% of all use."""
+    return f"floor({TABLES} * pow(hash(n, {name}) % 1000000 / 1e6, 4))::INT"

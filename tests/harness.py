@@ -111,8 +111,8 @@ class User:
     def grant(self, table, to, privilege="select", **terms):
         return self.call("POST", "/grants", {"table": table, "to": to, "privilege": privilege, **terms})
 
-    def new_tenant(self):
-        return self._holder(self.call("POST", "/tenants", {"name": f"t{secrets.token_hex(4)}"}))
+    def new_tenant(self, name=None):
+        return self._holder(self.call("POST", "/tenants", {"name": name or f"t{secrets.token_hex(4)}"}))
 
     def new_account(self, name):
         return self._holder(self.call("POST", "/service-accounts", {"name": name}))

@@ -140,6 +140,7 @@ def use_usage(admin):
     assert [each.queries for each in admin.usage.columns("public.watched")] == [1]
     assert [each.failures for each in admin.usage.performance("public.watched")] == [0]
     assert not admin.usage.shares()
+    assert admin.usage.storage()
 
 
 def use_warehouses(admin):
@@ -178,6 +179,7 @@ def test_every_operation_of_the_api_works_through_the_sdk(node, relay):
     paths = httpx.get(f"{node.url}/openapi.json", trust_env=False).json()["paths"]
     # These need servers of their own, and go through the SDK in their own tests.
     apart = {"notifications", "single sign-on", "kafka", "folders", "hooks", "manifests", "tasks"}
+    apart |= {"costs", "lineage", "openlineage", "advice"}
     operations = [
         f"{method.upper()} {path}"
         for path, methods in paths.items()

@@ -3,9 +3,8 @@
 import pytest
 
 from fondaco import Client
+from fondaco.usage.datasets import SCHEMAS
 from tests.harness import refused
-
-TABLES = ("queries", "table_uses", "joins")
 
 
 @pytest.fixture
@@ -30,7 +29,7 @@ def analyst(owner, stranger, third, events):
 
 
 def everything(user):
-    return str([user.sql(f"FROM system.{table}") for table in TABLES])
+    return str([user.sql(f"FROM system.{table}") for table in SCHEMAS])
 
 
 def test_an_owner_learns_who_read_what_and_no_name_that_is_not_theirs_to_know(owner, stranger, third, events, analyst):
@@ -110,3 +109,25 @@ def test_use_stays_with_a_table_through_a_rebuild_a_rename_and_a_hand_over(owner
     Client(owner.url, owner.token).access.hand_over("public.renamed", heir.name)
     Client(heir.url, heir.token).access.accept("public.renamed")
     assert counts(heir, "public.renamed")[0] == (["a"], 1)
+
+
+def test_shared_use_follows_a_hand_over_and_shows_to_co_managers_alone(owner, stranger):
+    heir, manager = owner.new_user("heir"), owner.new_user("manager")
+    for name, times in [("often", 3), ("seldom", 1)]:
+        owner.sql(f"CREATE TABLE {name} AS SELECT 1 AS a")
+        owner.grant(f"public.{name}", stranger.name)
+        for _ in range(times):
+            stranger.sql(f"FROM {owner.tenant}.public.{name}")
+    owner.grant("public.seldom", manager.name, "manage")
+    owner.grant("public.often", manager.name)
+
+    def shares(user, **options):
+        return [
+            (each.table.split(".")[2], each.queries) for each in Client(user.url, user.token).usage.shares(**options)
+        ]
+
+    assert (shares(owner), shares(owner, limit=1)) == ([("often", 3), ("seldom", 1)], [("often", 3)])
+    assert (shares(manager), shares(stranger), shares(heir)) == ([("seldom", 1)], [], [])
+    Client(owner.url, owner.token).access.hand_over("public.often", heir.name)
+    Client(heir.url, heir.token).access.accept("public.often")
+    assert shares(heir) == [("often", 3)]

@@ -70,7 +70,7 @@ def holdings(
     if table is None or not held or (table.name != str(name) and not parts):
         raise TableNotFound(name)
     if not (found := [holding for holding in held if right in (None, holding.right)]):
-        raise AccessDenied(f"You may not {_REFUSALS[right or 'own']} {table.name!r}. Ask its owner.")
+        raise AccessDenied(f"You may not {_REFUSALS[right or 'own']} {table.name!r}. Ask its owner.").about(name)
     if table.kind != "stream" and not any_kind:
         raise InvalidRequest(f"{table.name!r} is a {table.kind}, not a stream. Use SQL, or `fondaco tables`.")
     return table, found

@@ -18,6 +18,7 @@ from fondaco.api.services import Services
 from fondaco.core.errors import FondacoError
 from fondaco.core.settings import MB, Settings
 from fondaco.sources.hooks.entrances import PREFIX as HOOKS
+from fondaco.streams.compression import codec_of, decompress
 from fondaco.streams.errors import InvalidJson
 
 log = structlog.get_logger()
@@ -32,8 +33,10 @@ class Gateway:
         self._ingest = IngestRoute(services.ingest, events)
         self._hooks = HookRoute(services.hooks.deliveries, events, settings.streams)
         self._tokens = services.tokens
+        self._activity = services.usage.activity
         self._bodies = Bodies(in_flight_bytes // 4, timeout)
         self._max_request_bytes = int(settings.max_request_mb * MB)
+        self._unpacking = asyncio.Semaphore(2)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -52,7 +55,7 @@ class Gateway:
         except ClientDisconnect:
             return None
         except Exception as error:
-            response = problems.response_for(error)
+            response = problems.response_for(error, {**scope, **_route_of(path)}, self._activity)
             # Its frames hold the body and the error itself, a cycle that the collector would be slow to free.
             error.__traceback__ = None
             return await response(scope, receive, send)
@@ -61,12 +64,16 @@ class Gateway:
     async def _json_body(self, scope: Scope, receive: Receive) -> bytes:
         """Stricter than the framework's parser, which lets NaN and half surrogate pairs through."""
         headers, tenant_id = Headers(scope=scope), ""
-        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > SMALL_BYTES:
+        codec = codec_of(b"", headers.get("content-encoding"))
+        if codec or "transfer-encoding" in headers or int(headers.get("content-length", 0)) > SMALL_BYTES:
             # Only a known caller may make the server hold much.
             token = headers.get("authorization", "").partition(" ")[2]
             tenant_id = (await asyncio.to_thread(self._tokens.authenticate, token)).tenant_id
         body = await self._bodies.read_rest(await receive(), receive, self._max_request_bytes, tenant_id)
         self._bodies.release(body, tenant_id)
+        if codec and body:
+            async with self._unpacking:
+                body = await asyncio.to_thread(decompress, body, codec, self._max_request_bytes)
         try:
             msgspec.json.decode(body or b"{}")
         except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
@@ -100,3 +107,10 @@ class Gateway:
         route = getattr(scope.get("route"), "path", None)
         milliseconds = round((time.perf_counter() - started) * 1000, 1)
         log.debug("request", method=scope["method"], route=route, status=status, milliseconds=milliseconds)
+
+
+def _route_of(path: str) -> Scope:
+    """What the framework would have noted of it. A hook's address is a secret."""
+    if path.startswith(PREFIX) and path.endswith(SUFFIX):
+        return {"pattern": f"{PREFIX}{{table}}{SUFFIX}", "path_params": {"table": path[len(PREFIX) : -len(SUFFIX)]}}
+    return {"pattern": f"{HOOKS}{{address}}"} if path.startswith(HOOKS) else {}

@@ -9,10 +9,11 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
 from fondaco.core.errors import FondacoError, InvalidRequest, Unauthenticated
-from fondaco.core.metrics import REFUSALS
 from fondaco.core.models import new_id
+from fondaco.usage.activity import Activity, Refused
 
 MEDIA_TYPE = "application/problem+json"
 log = structlog.get_logger()
@@ -27,7 +28,7 @@ class ProblemDocument(BaseModel):
     retryable: bool
 
 
-def response_for(error: Exception) -> JSONResponse:
+def response_for(error: Exception, scope: Scope, activity: Activity) -> JSONResponse:
     headers: dict[str, str] = {}
     if isinstance(error, RequestValidationError):
         error = InvalidRequest(" ".join(map(_sentence, error.errors()[:5])))
@@ -49,12 +50,20 @@ def response_for(error: Exception) -> JSONResponse:
         incident = new_id()
         log.error("request failed", incident=incident, exc_info=error)
         problem = FondacoError(f"The server failed; its log has the cause under incident {incident}.").problem()
-    REFUSALS.labels(problem["code"]).inc()
+    activity.note_refusal(_refused(problem["code"], getattr(error, "table", None), scope))
     return JSONResponse(problem, problem["status"], headers, MEDIA_TYPE)
 
 
-async def handle(_request: Request, error: Exception) -> JSONResponse:
-    return response_for(error)
+async def handle(request: Request, error: Exception) -> JSONResponse:
+    return response_for(error, request.scope, request.app.state.services.usage.activity)
+
+
+def _refused(code: str, table: str | None, scope: Scope) -> Refused:
+    request = Request(scope)
+    route = scope.get("pattern") or getattr(scope.get("route"), "path", "")
+    token = request.headers.get("authorization", "").partition(" ")[2].strip()
+    origin = (request.headers.get("user-agent", ""), request.client.host if request.client else "")
+    return Refused(code, f"{request.method} {route}".strip(), token, table or request.path_params.get("table"), *origin)
 
 
 def _sentence(error: Any) -> str:

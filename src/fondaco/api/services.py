@@ -9,6 +9,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from fondaco.access.grants import Grants
 from fondaco.access.lifecycle import Lifecycle
 from fondaco.access.ownership import Ownership
+from fondaco.advisor.service import Advisor
 from fondaco.core.notifications.service import Notifications
 from fondaco.governed.definitions import Definitions
 from fondaco.governed.descriptions import Descriptions
@@ -21,6 +22,8 @@ from fondaco.identity.models import Caller
 from fondaco.identity.sso.service import SingleSignOn
 from fondaco.identity.tenants import Tenants
 from fondaco.identity.tokens import Tokens
+from fondaco.lineage.openlineage.service import OpenLineage
+from fondaco.lineage.service import Lineage
 from fondaco.manifest.service import Manifests
 from fondaco.sources.folders.service import Folders
 from fondaco.sources.hooks.service import Hooks
@@ -39,7 +42,7 @@ from fondaco.streams.quarantine import Quarantine
 from fondaco.streams.service import Streams
 from fondaco.tasks.service import Tasks
 from fondaco.transformer.service import Transformer
-from fondaco.usage.questions import Questions
+from fondaco.usage.service import Usage
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,10 @@ class Services:
     derived: Derived
     tables: Tables
     tasks: Tasks
-    usage: Questions
+    usage: Usage
+    lineage: Lineage
+    openlineage: OpenLineage
+    advisor: Advisor
 
 
 async def _services(request: Request) -> Services:

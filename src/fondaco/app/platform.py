@@ -5,10 +5,12 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
+from functools import partial
 
 from fondaco.access.grants import Grants
 from fondaco.access.lifecycle import Lifecycle
 from fondaco.access.ownership import Ownership, owners_served
+from fondaco.advisor.service import Advisor
 from fondaco.api.services import Services
 from fondaco.app.directory import DataDirectory
 from fondaco.app.kafka.supervisor import KafkaProcess
@@ -34,6 +36,8 @@ from fondaco.identity.groups import Groups
 from fondaco.identity.sso.service import SingleSignOn
 from fondaco.identity.tenants import Tenants
 from fondaco.identity.tokens import Tokens
+from fondaco.lineage.openlineage.service import OpenLineage
+from fondaco.lineage.service import Lineage
 from fondaco.manifest.declarable import Declarable
 from fondaco.manifest.service import Manifests
 from fondaco.sources.folders.service import Folders
@@ -50,6 +54,7 @@ from fondaco.sql.scripts import Scripts
 from fondaco.sql.tables import Tables
 from fondaco.sql.upkeep import TableUpkeep
 from fondaco.sql.warehouses import Warehouses
+from fondaco.sql.writes.clustering import is_masked
 from fondaco.sql.writes.writing import Machinery
 from fondaco.streams import validation
 from fondaco.streams.contents import Reader
@@ -68,11 +73,8 @@ from fondaco.transformer.filler import Filler
 from fondaco.transformer.registry import Registry
 from fondaco.transformer.service import Transformer
 from fondaco.transformer.views import Views
-from fondaco.usage.examiner import Examiner
 from fondaco.usage.log import UsageLog
-from fondaco.usage.questions import Questions
-from fondaco.usage.recorder import Recorder
-from fondaco.usage.visibility import Visibility
+from fondaco.usage.service import Usage
 
 _FINAL_FLUSH_SECONDS = 5
 
@@ -106,11 +108,12 @@ class Platform:
         door = Door(store, Stores(storage, reader, transformer, files := RowFiles(delta)))
         queries = Queries(door, tokens, warehouses, self.pool, clock, settings.sql)
         self.usage_log = UsageLog(delta, settings.usage, self.upkeep.note_write)
-        self._examiner = Examiner(self.pool)
-        self.recorder = Recorder(self.usage_log, self._examiner)
-        queries.tracer.after_query.append(self.recorder.note)
-        door.system_tables |= Visibility(store, self.usage_log, self.recorder).system_tables()
         descriptions = Descriptions(store, transformer)
+        self.usage = usage = Usage(store, self.usage_log, self.pool, tokens, inbox, descriptions, settings)
+        self.recorder, self.records = usage.recorder, (records := usage.records)
+        queries.tracer.after_query.append(usage.recorder.note)
+        flusher.after_append.append(usage.ingests.note_append)
+        door.system_tables |= usage.system_tables
         vault = directory.vault(settings.secret_key)
         ingest = Ingest(store, tokens, inbox, settings.streams, self._flush_job.wake.set)
         definitions = Definitions(store, streams, transformer)
@@ -134,6 +137,7 @@ class Platform:
             folders=Folders(store, vault, inbox, flusher, directory.path, settings),
             hooks=Hooks(store, vault, ingest),
         )
+        declarable.tasks.after_attempt.append(usage.activity.note_task_attempt)
         self.table_upkeep = TableUpkeep(machinery, delta)
         machinery.after_commit.append(self.table_upkeep.note_write)
         self.upkeep.after_tending.append(self.table_upkeep.note_sweep)
@@ -144,7 +148,19 @@ class Platform:
             ownership=Ownership(store),
             readers=Readers(store, transformer),
             descriptions=descriptions,
-            usage=Questions(store, queries, descriptions),
+            usage=usage,
+            lineage=Lineage(machinery, records, transformer),
+            openlineage=OpenLineage(machinery, records, vault, descriptions),
+            advisor=Advisor(
+                machinery,
+                records,
+                scripts,
+                declarable.tasks,
+                warehouses,
+                definitions,
+                self.filler,
+                directory.path / "scratch",
+            ),
             lifecycle=Lifecycle(store),
             streams=streams,
             loader=Loader(store, streams, inbox, flusher, directory.path / "uploads", settings),
@@ -170,6 +186,7 @@ class Platform:
         self._shredders = Workers(settings.workers)
         registry = Registry(store, settings.max_columns)
         self.filler = Filler(registry, delta, self._shredders, settings.max_columns)
+        self.filler.is_masked = partial(is_masked, store)
         self.typing = Background(store, inbox, delta, registry, self.filler)
         self._typing_job = Job("typing", min(self.settings.streams.flush_seconds, 1), self.typing.run)
         if settings.background:
@@ -181,7 +198,8 @@ class Platform:
     @asynccontextmanager
     async def running(self, _app: object = None) -> AsyncIterator[None]:
         await self.pool.start()
-        self.services.granting.loop = self.table_upkeep.loop = self._examiner.loop = asyncio.get_running_loop()
+        for each in (self.services.granting, self.table_upkeep):
+            each.loop = asyncio.get_running_loop()
         self.jobs.start(self._flush_job)
         self.jobs.start(Job("upkeep", self.settings.tables.upkeep_seconds, self.upkeep.run))
         self.jobs.start(Job("table upkeep", self.settings.tables.upkeep_seconds, self.table_upkeep.run))
@@ -194,17 +212,19 @@ class Platform:
         self.jobs.start(Job("kafka", 0.5, self.kafka.tend, on_every_node=True))
         self.jobs.start(Job("folders", self.settings.folders.poll_seconds, self.services.folders.run))
         self.jobs.start(Job("watches", self.settings.manifests.watch_seconds, self.services.manifests.run_watches))
-        recorder = self.recorder
-        self.jobs.start(
-            Job("usage", self.settings.usage.flush_seconds, recorder.run, wake=recorder.is_due, on_every_node=True)
-        )
+        for job in self.usage.jobs(asyncio.get_running_loop()):
+            self.jobs.start(job)
+        self.jobs.start(Job("lineage", self.settings.usage.flush_seconds, self.services.lineage.run))
+        self.jobs.start(Job("openlineage", self.settings.usage.flush_seconds, self.services.openlineage.run))
+        self.jobs.start(Job("advisor", self.settings.advisor.round_seconds, self.services.advisor.run))
+        self.jobs.start(Job("accepted advice", 60, self.services.advisor.follow_rebuilds))
         self.jobs.start(Job("housekeeping", 600, self._keep_house))
         try:
             async with self.services.tasks.running(self.jobs):
                 yield
         finally:
             idling.cancel()
-            await asyncio.to_thread(recorder.catch_up)
+            await asyncio.to_thread(self.recorder.catch_up)
             await self.pool.close()
             await asyncio.to_thread(self.close)
 

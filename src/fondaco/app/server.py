@@ -37,8 +37,11 @@ class Server(uvicorn.Server):
         self.url = _url("https" if tls else "http", settings, self._listener)
         self.postgres_url = _url("postgresql", settings, postgres)
         services, scratch = self.platform.services, self.platform.directory.path / "scratch"
+        services.openlineage.namespaces.postgres_port = postgres.getsockname()[1]
         self._postgres = Listener(
-            postgres, tls, Backend(services.tokens, services.scripts, services.warehouses, settings, scratch)
+            postgres,
+            tls,
+            Backend(services.tokens, services.scripts, services.warehouses, services.usage.activity, settings, scratch),
         )
         self._on_ready = on_ready
         super().__init__(

@@ -47,6 +47,11 @@ COMMANDS = {
     "sso": "Set up single sign-on, and map claims to groups.",
     "tokens": "Create, revoke and recover tokens.",
     "usage": "See who reads your tables, and which columns.",
+    "costs": "See what your use costs, and what the year will.",
+    "budgets": "Be told when costs near an amount.",
+    "lineage": "See what a table comes from, and what a change would affect.",
+    "openlineage": "Exchange lineage events with Airflow, Spark, dbt and catalogues.",
+    "advice": "See, accept and reject advice on your tables and warehouses.",
     "audit": "See who changed what.",
     "server": "Check the server's health and metrics.",
 }

@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import date, datetime
+from decimal import Decimal
 
 import msgspec
 from rich import box
@@ -47,7 +48,7 @@ def show_all(records: Iterable[msgspec.Struct], as_json: bool) -> None:
         note("None.")
     else:
         rows = [msgspec.structs.astuple(record) for record in listed]
-        numeric = {at for row in rows for at, value in enumerate(row) if type(value) in (int, float)}
+        numeric = {at for row in rows for at, value in enumerate(row) if type(value) in (int, float, Decimal)}
         print_table(listed[0].__struct_fields__, [[_cell(value) for value in row] for row in rows], numeric)
 
 
@@ -110,6 +111,8 @@ def _cell(value: object) -> str:
             return str(value).removesuffix(".0")
         case datetime():
             return value.isoformat(timespec="seconds").replace("+00:00", "Z")
+        case date() | Decimal():
+            return str(value)
         case list() if all(isinstance(each, str) for each in value):
             return ", ".join(value)
     return msgspec.json.encode(value).decode()

@@ -88,6 +88,16 @@ def dedup(
 
 
 @app.command()
+def cluster(
+    stream: StreamName,
+    by: Annotated[list[str], Option(metavar="PATH", help="A field of the key. Repeatable.")],
+    as_json: AsJson = False,
+) -> None:
+    """Sort the typed table's files, so that a filter on the key reads less."""
+    show(_existing(stream).change(stream, cluster_by=list(map(field_path, by))), as_json)
+
+
+@app.command()
 def latest(
     stream: StreamName,
     key: Annotated[list[str], Option(metavar="PATH", help="A field of the key. Repeatable.")],

@@ -11,15 +11,19 @@ from fondaco.client.connection import Connection, path
 from fondaco.client.delivery import Courier, batches_of
 from fondaco.client.loading import LoadReceipt, ReadOptions
 from fondaco.client.nouns.access import Access
+from fondaco.client.nouns.advice import Advice
 from fondaco.client.nouns.audit import Audit
+from fondaco.client.nouns.costs import Budgets, Costs
 from fondaco.client.nouns.folders import Folders
 from fondaco.client.nouns.grants import Grants
 from fondaco.client.nouns.groups import Groups
 from fondaco.client.nouns.hooks import Hooks
 from fondaco.client.nouns.kafka import Kafka
+from fondaco.client.nouns.lineage import Lineage
 from fondaco.client.nouns.manifests import Manifests
 from fondaco.client.nouns.masks import Masks
 from fondaco.client.nouns.notifications import Notifications
+from fondaco.client.nouns.openlineage import OpenLineage
 from fondaco.client.nouns.principals import Profile, whoami
 from fondaco.client.nouns.quarantine import Quarantine
 from fondaco.client.nouns.queries import Parameters, Queries, QueryOptions
@@ -65,15 +69,20 @@ class Client:
         self._courier = Courier(api, retry_seconds)
 
         self.access = Access(api)
+        self.advice = Advice(api)
         self.audit = Audit(api)
+        self.budgets = Budgets(api)
+        self.costs = Costs(api)
         self.folders = Folders(api)
         self.grants = Grants(api)
         self.groups = Groups(api)
         self.hooks = Hooks(api)
         self.kafka = Kafka(api)
+        self.lineage = Lineage(api)
         self.manifests = Manifests(api)
         self.masks = Masks(api)
         self.notifications = Notifications(api)
+        self.openlineage = OpenLineage(api)
         self.quarantine = Quarantine(api)
         self.queries = Queries(api)
         self.server = Server(api)

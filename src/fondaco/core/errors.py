@@ -1,6 +1,6 @@
 """The errors a caller can get. Programs read `code`, so the wording is free to improve."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 
 class FondacoError(Exception):
@@ -9,6 +9,12 @@ class FondacoError(Exception):
     code: ClassVar[str] = "internal_error"
     status: ClassVar[int] = 500
     retry_after_seconds: ClassVar[int | None] = None
+    # For the record of refusals.
+    table: str | None = None
+
+    def about(self, table: object) -> Self:
+        self.table = str(table)
+        return self
 
     def problem(self) -> dict[str, Any]:
         """This error as an RFC 9457 problem document."""

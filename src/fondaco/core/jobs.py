@@ -27,6 +27,7 @@ class Job:
     run: Callable[[threading.Event], None]  # It is handed the event that announces shutdown.
     wake: threading.Event = field(default_factory=threading.Event)
     on_every_node: bool = False
+    waits_first: bool = False
 
 
 class Jobs:
@@ -60,6 +61,7 @@ class Jobs:
 
     def _repeat(self, job: Job) -> None:
         held, renew_at = False, 0.0
+        job.wake.wait(job.every_seconds * job.waits_first)
         while not self._stopping.is_set():
             try:
                 if time.monotonic() >= renew_at:

@@ -111,6 +111,17 @@ class TaskSettings(Section, frozen=True):
 class UsageSettings(Section, frozen=True):
     flush_seconds: float = Field(default=10, gt=0, description="Pause between writes of usage records to Delta.")
     keep_days: float = Field(default=400, gt=0, le=36_500, description="How long usage records are kept.")
+    measure_seconds: float = Field(default=86_400, gt=0, description="Longest pause between weighings of a table.")
+    watch_seconds: float = Field(default=300, gt=0, description="Pause between looks at storage, budgets and streams.")
+
+
+class AdvisorSettings(Section, frozen=True):
+    round_seconds: float = Field(default=3600, gt=0, description="Pause between looks for new advice.")
+    window_days: float = Field(default=30, gt=0, le=3650, description="How much usage advice rests on.")
+    min_queries: int = Field(default=5, gt=0, description="Fewest queries that make a pattern.")
+    min_gain: float = Field(default=3, gt=1, description="How many times fewer bytes a trial must read.")
+    trial_seconds: float = Field(default=600, ge=0, description="Time for a tenant's trials in a day.")
+    clone_mb: float = Field(default=512, gt=0, description="Most data that one trial copies.")
 
 
 class PostgresSettings(Section, frozen=True):
@@ -170,6 +181,7 @@ class Settings(BaseSettings):
     sql: SqlSettings = SqlSettings()
     tasks: TaskSettings = TaskSettings()
     usage: UsageSettings = UsageSettings()
+    advisor: AdvisorSettings = AdvisorSettings()
     postgres: PostgresSettings = PostgresSettings()
     outbound: OutboundSettings = OutboundSettings()
     notifications: NotificationSettings = NotificationSettings()

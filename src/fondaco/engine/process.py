@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 import msgspec
+import psutil
 
 from fondaco.engine.errors import WorkerFailed
 from fondaco.engine.models import Cost
@@ -40,8 +41,10 @@ class WorkerProcess:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        # Of all the requests that it has answered.
-        self.cost = Cost()
+        self._answered_cost = Cost()
+        # All that it had used at its last reply, its start included.
+        self._lifetime_cost: Cost | None = None
+        self._is_working = False
         # False from a request until its reply, and for good after a failure that may have done harm.
         self._settled = True
         self._closed = False
@@ -77,10 +80,21 @@ class WorkerProcess:
     def reusable(self) -> bool:
         return self._settled and not self._closed and self._process.poll() is None
 
+    @property
+    def cost(self) -> Cost:
+        """Of all its requests, one that is under way or was stopped included."""
+        if self._is_working and self._lifetime_cost and not self._closed:
+            with contextlib.suppress(psutil.Error):
+                process = psutil.Process(self._process.pid)
+                seconds, before = sum(process.cpu_times()[:2]), self._lifetime_cost
+                read = process.io_counters().read_chars if sys.platform == "linux" else 0
+                return self._answered_cost + Cost(max(seconds, before.cpu_seconds), read) - before
+        return self._answered_cost
+
     async def exchange(self, request: Request) -> AsyncIterator[bytes | Reply]:
         """Send a request; yield the bytes of its result as they come, and then the reply."""
         line = msgspec.json.encode(request) + b"\n"
-        self._settled = False
+        self._settled, self._is_working = False, True
         await self._send(line)
         received = bytearray()
         while True:
@@ -93,8 +107,9 @@ class WorkerProcess:
                 break
             else:
                 await self._until_ready()
-        reply, cost = _decode_answer(received)
-        self.cost += cost
+        reply, cost, self._lifetime_cost = _decode_answer(received)
+        self._answered_cost += cost
+        self._is_working = False
         self._settled = not isinstance(reply, Failed) or reply.spares_worker
         yield reply
 
@@ -102,7 +117,7 @@ class WorkerProcess:
         """Stop the process now. An exchange in progress fails."""
         if self._closed:
             return
-        self._closed = True
+        self._answered_cost, self._closed = self.cost, True
         self._process.kill()
         self._wake()
         self._control.close()

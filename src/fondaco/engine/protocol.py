@@ -123,5 +123,5 @@ class Failed(Struct, tag=True):
 
 Request = Analyze | Resolve | Examine | Describe | Run | Write | CheckPredicate
 Reply = Analyzed | Resolved | Examined | Described | Written | Checked | Finished | Failed
-# What a worker sends.
-Answer = tuple[Reply, Cost]
+# What a worker sends: the cost is that of the request, and then that of its life so far.
+Answer = tuple[Reply, Cost, Cost]

@@ -21,7 +21,7 @@ from fondaco.tables import catalog
 from fondaco.tables.models import Table
 from fondaco.tables.paths import Keys, keys_of, parse_path
 from fondaco.transformer.models import CacheStatus
-from fondaco.transformer.options import Deduplication, Latest, Modelling, Override
+from fondaco.transformer.options import Deduplication, EventPath, Latest, Modelling, Override
 from fondaco.transformer.registry import State
 from fondaco.transformer.service import FULL_NOTICE, Transformer
 
@@ -38,6 +38,7 @@ class DefinedStream(Stream, frozen=True):
     overrides: list[Override]
     dedup: Deduplication | None
     latest: Latest | None
+    cluster_by: list[EventPath] | None
     cache: CacheStatus | None = Field(description="For its owners.")
     masks: list[Mask] | None = Field(description="For those who manage it.")
     kafka: Subscription | None = Field(description="For its owners.")
@@ -91,6 +92,7 @@ class Definitions:
             overrides=options.overrides or [],
             dedup=options.dedup,
             latest=options.latest,
+            cluster_by=options.cluster_by,
             cache=self._transformer.cache_status(table) if is_owner else None,
             notice=FULL_NOTICE if state.model.is_full else None,
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from fondaco.core.scope import Scope
-from fondaco.engine.models import Column, Part
+from fondaco.engine.models import Column, Part, Relation
 from fondaco.tables.files import DataFile
 from fondaco.tables.storage import Storage
 
@@ -35,6 +35,10 @@ def _sql_type(type_: pa.DataType) -> str:
 def file_parts(storage: Storage, dataset: str, files: Iterable[DataFile], where: str | None = None) -> list[Part]:
     paths = tuple(storage.location(f"{dataset}/{file.name}") for file in files)
     return [Part("parquet", paths, where)] if paths else []
+
+
+def memory_relation(scope: Scope, rows: pa.Table) -> Relation:
+    return Relation(columns_of(rows.schema), tuple(memory_parts(scope, rows)), secure=False)
 
 
 def memory_parts(scope: Scope, rows: pa.Table | None) -> list[Part]:

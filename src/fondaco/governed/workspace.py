@@ -71,8 +71,6 @@ class Viewpoint:
     as_principal: str | None = None
     keep_duplicates: bool = False
     workspace: Workspace = field(default_factory=Workspace)
-    # A trusted condition on a usage table's rows. A query's own cannot reach the scan, beneath what hides others' rows.
-    focus: str = "true"
 
 
 def full_name(caller: Caller, name: str) -> TableName:

@@ -3,12 +3,13 @@
 import hashlib
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from fondaco.core.errors import AccessDenied, InvalidRequest, NotFound, Unauthenticated
+from fondaco.core.errors import AccessDenied, FondacoError, InvalidRequest, NotFound, Unauthenticated
 from fondaco.core.models import new_id
 from fondaco.core.settings import IdentitySettings
 from fondaco.core.store import Actor, Store, Transaction
@@ -60,6 +61,14 @@ class Tokens:
         if caller is None:
             raise Unauthenticated("This token is unknown or was revoked.")
         return replace(caller, at=self._store.clock.now())
+
+    def holder_of(self, secret: str) -> Actor | None:
+        """Whose it is or was, for the record of a refusal. It gives no right."""
+        with self._store.read() as db:
+            row = db.execute(select(principal_rows).join(tokens).where(tokens.c.digest == digest(secret))).first()
+        with suppress(FondacoError):
+            return Actor(row.id, row.name, row.tenant_id) if row else self.authenticate(secret)
+        return None
 
     def create(
         self, caller: Caller, principal: str | None = None, description: str = "", days: float | None = None

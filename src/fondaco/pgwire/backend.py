@@ -8,6 +8,7 @@ from fondaco.core.settings import Settings
 from fondaco.identity.tokens import Tokens
 from fondaco.sql.scripts import Scripts
 from fondaco.sql.warehouses import Warehouses
+from fondaco.usage.activity import Activity
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Backend:
     tokens: Tokens
     scripts: Scripts
     warehouses: Warehouses
+    activity: Activity
     settings: Settings
     scratch: Path
     # Of cursors' results, by tenant.

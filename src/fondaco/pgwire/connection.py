@@ -6,10 +6,9 @@ from collections.abc import Mapping
 import structlog
 
 from fondaco.core.errors import FondacoError
-from fondaco.core.metrics import REFUSALS
 from fondaco.core.settings import MB
 from fondaco.identity.models import Caller
-from fondaco.pgwire import driver_queries, messages, parameters
+from fondaco.pgwire import driver_queries, messages, parameters, startup
 from fondaco.pgwire.backend import Backend
 from fondaco.pgwire.channel import Channel
 from fondaco.pgwire.context import Context, off_loop_if_long
@@ -18,6 +17,7 @@ from fondaco.pgwire.extended import Extended
 from fondaco.pgwire.portals import Portal, Prepared
 from fondaco.pgwire.reading import Fields, Message
 from fondaco.sql.statements import lexer
+from fondaco.usage.activity import Refused
 
 log = structlog.get_logger()
 SHUTTING_DOWN = Refusal("57P01", "The server is shutting down.", is_fatal=True)
@@ -31,6 +31,7 @@ class Connection:
     def __init__(self, channel: Channel, caller: Caller, backend: Backend) -> None:
         self.tenant = caller.tenant_id
         self._channel, self._limits = channel, backend.settings.postgres
+        self._address = startup.address_of(channel)
         self._context = Context(caller, backend)
         self._extended = extended = Extended(channel, self._context)
         self._steps = {
@@ -52,14 +53,16 @@ class Connection:
 
     async def serve(self) -> None:
         """Until the client leaves, or a fatal refusal is raised. What is not committed by then is rolled back."""
+        session = self._context.session
         try:
-            await self._ready()
-            while True:
-                for _ in range(_MESSAGES_IN_A_TURN):
-                    if (message := await self._receive()).kind == _TERMINATE:
-                        return
-                    await self._answer(message)
-                await asyncio.sleep(0)
+            with self._context.backend.activity.session(session.caller, session.channel, self._address):
+                await self._ready()
+                while True:
+                    for _ in range(_MESSAGES_IN_A_TURN):
+                        if (message := await self._receive()).kind == _TERMINATE:
+                            return
+                        await self._answer(message)
+                    await asyncio.sleep(0)
         finally:
             await self._context.close()
 
@@ -97,7 +100,7 @@ class Connection:
         try:
             await self._handle(kind, Fields(message.body))
         except Exception as error:
-            if (refusal := _refusal(error)).is_fatal:
+            if (refusal := self._refusal(error)).is_fatal:
                 raise refusal from None
             self._extended.batch = None
             self._context.fail()
@@ -147,12 +150,15 @@ class Connection:
         self._skips, self._is_ready = False, True
         await self._channel.flush()
 
-
-def _refusal(error: Exception) -> Refusal:
-    if isinstance(error, Refusal):
-        return error
-    if not isinstance(error, FondacoError):
-        log.error("a statement over the Postgres protocol failed", exc_info=error)
-        error = FondacoError("The statement failed for a reason on the server's side, which is in the server's log.")
-    REFUSALS.labels(error.code).inc()
-    return refusal_for(error)
+    def _refusal(self, error: Exception) -> Refusal:
+        if isinstance(error, Refusal):
+            return error
+        if not isinstance(error, FondacoError):
+            log.error("a statement over the Postgres protocol failed", exc_info=error)
+            error = FondacoError(
+                "The statement failed for a reason on the server's side, which is in the server's log."
+            )
+        session = self._context.session
+        refused = Refused(error.code, "postgres", session.caller, error.table, session.channel.client, self._address)
+        self._context.backend.activity.note_refusal(refused)
+        return refusal_for(error)

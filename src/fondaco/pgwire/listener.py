@@ -10,7 +10,7 @@ from contextlib import suppress
 import structlog
 
 from fondaco.core.errors import FondacoError
-from fondaco.core.metrics import POSTGRES_CONNECTIONS, REFUSALS
+from fondaco.core.metrics import POSTGRES_CONNECTIONS
 from fondaco.pgwire import messages, startup
 from fondaco.pgwire.backend import Backend
 from fondaco.pgwire.channel import Channel
@@ -129,8 +129,6 @@ class Listener:
                 del self._connections[key]
         except (Refusal, FondacoError) as error:
             refusal = error if isinstance(error, Refusal) else refusal_for(error)
-            if isinstance(error, FondacoError):
-                REFUSALS.labels(error.code).inc()
             channel.send(messages.error(Refusal(refusal.sqlstate, str(refusal), is_fatal=True)))
         except asyncio.CancelledError:
             channel.send(*[messages.error(SHUTTING_DOWN)] * bool(self._stopping))

@@ -7,12 +7,14 @@ import socket
 import ssl
 import struct
 
+from fondaco.core.errors import FondacoError
 from fondaco.identity.models import Caller
 from fondaco.pgwire import messages
 from fondaco.pgwire.backend import Backend
 from fondaco.pgwire.channel import Channel
 from fondaco.pgwire.errors import NOT_SUPPORTED, Refusal, violation
 from fondaco.pgwire.reading import Fields
+from fondaco.usage.activity import Refused
 
 ALPN = "postgresql"
 CANCEL_REQUEST = struct.pack("!HH", 1234, 5678)
@@ -56,7 +58,7 @@ def options_in(packet: bytes, channel: Channel) -> dict[str, str]:
 
 async def sign_in(channel: Channel, database: str | None, backend: Backend) -> Caller:
     """The token alone says who the caller is."""
-    peer = ipaddress.ip_address(channel.transport.get_extra_info("peername")[0])
+    peer = ipaddress.ip_address(address_of(channel))
     tls: ssl.SSLObject | None = channel.transport.get_extra_info("ssl_object")
     if not may_ask_for_token(peer, is_encrypted=tls is not None, allows_plaintext=backend.settings.allow_plaintext):
         raise Refusal("28000", "The token would cross the network in the clear. Connect with sslmode=verify-full.")
@@ -67,10 +69,18 @@ async def sign_in(channel: Channel, database: str | None, backend: Backend) -> C
         raise violation("The server asked for a password, which is your token.")
     if not (token := Fields(answer.body).string().strip()):
         raise Refusal("28P01", "Give your token as the password.")
-    caller = await asyncio.to_thread(backend.tokens.authenticate, token)
+    try:
+        caller = await asyncio.to_thread(backend.tokens.authenticate, token)
+    except FondacoError as error:
+        backend.activity.note_refusal(Refused(error.code, "postgres sign-in", token, address=str(peer)))
+        raise
     if database and database.lower() != caller.tenant:
         raise Refusal("3D000", f"This token's database is {caller.tenant!r}, its tenant, not {database[:100]!r}.")
     return caller
+
+
+def address_of(channel: Channel) -> str:
+    return str(channel.transport.get_extra_info("peername")[0])
 
 
 def may_ask_for_token(

@@ -68,7 +68,8 @@ class Run:
             opens = self._door.open(viewpoint, uses, scope, resolve)
             if self._trace and (query := self.engine.analyzed):
                 tables = [SeenTable.of(each) for each in opens.tables]
-                self._trace.read = SeenQuery(query.sql, query.parameters, query.targets, tables)
+                self._trace.read = SeenQuery(query.sql, query.parameters, query.targets, tables, query.time_zone)
+                self._trace.search_path = viewpoint.workspace.search_path
             return opens
 
         try:
@@ -187,6 +188,9 @@ class Queries:
             for query in self._active.values()
             if _oversees(caller, query)
         ]
+
+    def is_anyone_waiting(self) -> bool:
+        return self._count("queued") > 0
 
     def cancel(self, caller: Caller, query_id: str) -> None:
         query = self._active.get(query_id)

@@ -15,6 +15,7 @@ from fondaco.identity.models import Caller
 from fondaco.sql.models import DEFAULT_WAREHOUSE, About, Deliver
 from fondaco.sql.statements.models import Control, Select, Statement, Write
 from fondaco.sql.traces import Channel, Trace
+from fondaco.sql.transactions import Step
 from fondaco.sql.writes import dispatch, dropping
 from fondaco.sql.writes.writing import Machinery, Writing
 from fondaco.tables.definition import Ancestor
@@ -87,6 +88,10 @@ class SqlSession:
         """For a statement that the platform makes. After an error, close the session."""
         await self.begin_statement()
         return await self._write(statement, None)
+
+    def add_step(self, step: Step) -> None:
+        """A change to the control store that commits with the statements, or not at all."""
+        self._transaction.add_step(step)
 
     async def describe(self, statement: Statement) -> Description:
         """Without running it. Only a query has columns."""

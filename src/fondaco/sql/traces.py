@@ -10,6 +10,7 @@ from typing import NamedTuple
 from fondaco.core.clock import Clock
 from fondaco.core.errors import FondacoError
 from fondaco.core.models import new_id
+from fondaco.core.store import Actor
 from fondaco.engine.models import Column, Cost, Parameters
 from fondaco.governed.derivation import Opened
 from fondaco.identity.models import Caller
@@ -25,6 +26,18 @@ class Channel(NamedTuple):
     client: str = ""
     session_id: str | None = None
     task: str | None = None
+
+
+class TaskAttempt(NamedTuple):
+    owner: Actor
+    task: str
+    run: int
+    session_id: str
+    warehouse: str
+    started_at: datetime
+    seconds: float
+    outcome: str
+    row_count: int | None
 
 
 class SeenTable(NamedTuple):
@@ -55,6 +68,7 @@ class SeenQuery(NamedTuple):
     parameters: Parameters | None
     targets: Sequence[int]
     tables: list[SeenTable]
+    time_zone: str = "UTC"
 
 
 @dataclass
@@ -66,6 +80,7 @@ class Trace:
     text: str
     parameters: Parameters | None
     at: datetime
+    search_path: Sequence[str] = ()
     command: str | None = None
     outcome: str = QueryCancelled.code
     seconds: float = 0

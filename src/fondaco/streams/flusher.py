@@ -26,6 +26,8 @@ _REST = 9
 class Flusher:
     def __init__(self, inbox: Inbox, delta: Delta, settings: StreamSettings) -> None:
         self.after_flush: list[Callable[[str], None]] = []
+        # Called once for each commit of new rows, with its files.
+        self.after_append: list[Callable[[str, Sequence[DataFile]], None]] = []
         self._inbox = inbox
         self._delta = delta
         self._settings = settings
@@ -100,6 +102,8 @@ class Flusher:
                 for file in written:
                     self._delta.storage.delete(f"{base.dataset}/{file.name}")
         FLUSHES.inc(committed)
+        for hook in self.after_append if committed and not is_removal else ():
+            hook(base.dataset, change.add)
 
     def _append(self, base: Snapshot, entries: Sequence[Entry], written: list[DataFile]) -> Change:
         schema = schema_of(base.dataset)

@@ -22,8 +22,8 @@ _ROW_GROUP_ROWS = 122_880
 _ROW_GROUP_BYTES = 48 * MB
 
 
-# What a file is tuned for: to be small, to be written quickly, or to be read quickly.
-Style = Literal["settled", "fresh", "scanned"]
+# What a file is tuned for: to be small, to be written quickly, to be read quickly, or to be skipped through.
+Style = Literal["settled", "fresh", "scanned", "clustered"]
 
 
 class DataFile(Struct, frozen=True):
@@ -48,7 +48,8 @@ def write_file(
     style: Style = "settled",
 ) -> DataFile | None:
     """Write rows to one durable file; None if there are none."""
-    groups = _row_groups(tables, _ROW_GROUP_ROWS * (4 if style == "scanned" else 1))
+    most_rows = {"scanned": 4 * _ROW_GROUP_ROWS, "clustered": _ROW_GROUP_ROWS // 4}.get(style, _ROW_GROUP_ROWS)
+    groups = _row_groups(tables, most_rows)
     if (group := next(groups, None)) is None:
         return None
     first_id, first_micros = group[ID][0].as_py(), group[INGESTED_AT][0].value

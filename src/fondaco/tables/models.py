@@ -51,6 +51,7 @@ class TableNotFound(NotFound):
 
     def __init__(self, name: object) -> None:
         super().__init__(f"Table {str(name)[:300]!r} does not exist, or you have no access to it.")
+        self.about(name)
 
 
 class HistoryUnavailable(InvalidRequest):

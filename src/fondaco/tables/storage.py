@@ -27,6 +27,12 @@ class Storage:
     def list(self, key: str) -> list[fs.FileInfo]:
         return list(self._fs.get_file_info(fs.FileSelector(f"{self._root}/{key}", allow_not_found=True)))
 
+    def weigh(self, key: str) -> tuple[int, int]:
+        """The bytes and the number of all files beneath it."""
+        found = self._fs.get_file_info(fs.FileSelector(f"{self._root}/{key}", allow_not_found=True, recursive=True))
+        sizes = [each.size for each in found if each.is_file]
+        return sum(sizes), len(sizes)
+
     def open(self, key: str) -> pa.NativeFile:
         return self._fs.open_input_file(f"{self._root}/{key}")
 

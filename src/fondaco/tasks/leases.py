@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, delete, exists, insert, select, tuple_, update
 
 from fondaco.core.jobs import LEASE_SECONDS
 from fondaco.core.models import new_id
-from fondaco.core.store import Store, Transaction
+from fondaco.core.store import Actor, Store, Transaction
+from fondaco.identity import principals
 from fondaco.streams.inbox import Inbox
 from fondaco.tables.schema import tables
 from fondaco.tasks import changes, owners, runs
@@ -36,6 +37,9 @@ class Attempt:
 
     lease_id: str
     task: TaskRow
+    owner: Actor
+    run: int
+    started_at: datetime
     # What had changed in the tables that it watches.
     news: Marks
     has_committed: bool = False
@@ -118,7 +122,8 @@ class Leases:
         task = runs.change_task(tx, task.id, seen=marks, last_started_at=tx.now)
         lease = {"lease_id": new_id(), "lease_until": tx.now + _LEASE, "started_at": run.started_at or tx.now}
         run = runs.change(tx, run, state="running", owner_id=task.owner_id, attempts=run.attempts + 1, **lease)
-        return Attempt(run.lease_id, task, news)
+        owner = Actor(task.owner_id, principals.names_of(tx.db, [task.owner_id])[task.owner_id], task.tenant_id)
+        return Attempt(run.lease_id, task, owner, run.number, tx.now, news)
 
     def _settle(self, tx: Transaction, attempt: Attempt) -> RunRow | None:
         """Records what it has done. None if the run is no longer this node's."""

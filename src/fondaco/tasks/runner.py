@@ -17,6 +17,7 @@ from fondaco.sql.models import About, QueryCancelled
 from fondaco.sql.scripts import Scripts, statements_in
 from fondaco.sql.sessions import SqlSession
 from fondaco.sql.statements.models import Alter, Control, Rename, Statement
+from fondaco.sql.traces import Channel, TaskAttempt
 from fondaco.tasks.leases import Attempt, Leases
 
 _MAX_ERROR_LENGTH = 2000
@@ -29,6 +30,7 @@ class Runner:
     def __init__(
         self, store: Store, scripts: Scripts, leases: Leases, settings: TaskSettings, after_run: Callable[[], None]
     ) -> None:
+        self.after_attempt: list[Callable[[TaskAttempt], None]] = []
         self._store = store
         self._scripts = scripts
         self._leases = leases
@@ -81,24 +83,33 @@ class Runner:
         self._after_run()
 
     async def _account_for(self, attempt: Attempt, work: asyncio.Task[None]) -> None:
-        leases = self._leases
+        leases, code = self._leases, "ok"
         try:
             await work
             outcome = partial(leases.succeed, attempt)
         except asyncio.CancelledError:
-            outcome = partial(leases.give_up, attempt)
+            code, outcome = QueryCancelled.code, partial(leases.give_up, attempt)
         except FondacoError as error:
             can_retry = not isinstance(error, QueryCancelled | Unauthenticated)
             text = str(error)[:_MAX_ERROR_LENGTH].encode(errors="replace").decode().replace("\0", "?")
-            outcome = partial(leases.fail, attempt, error.code, text, can_retry)
+            code, outcome = error.code, partial(leases.fail, attempt, error.code, text, can_retry)
         except Exception:
             report_failure("task runs", task=attempt.task.id)
-            outcome = partial(leases.fail, attempt, FondacoError.code, "The server failed. See its log.", True)
+            code = FondacoError.code
+            outcome = partial(leases.fail, attempt, code, "The server failed. See its log.", True)
+        self._announce(attempt, code)
         try:
             await asyncio.to_thread(outcome)
         except Exception:
             # Its lease will lapse, which ends it as interrupted.
             report_failure("task runs", task=attempt.task.id)
+
+    def _announce(self, attempt: Attempt, code: str) -> None:
+        task, seconds = attempt.task, (self._store.clock.now() - attempt.started_at).total_seconds()
+        which = (attempt.owner, task.name, attempt.run, attempt.lease_id, task.warehouse)
+        rows = attempt.rows if attempt.has_committed else None
+        for hook in self.after_attempt:
+            hook(TaskAttempt(*which, attempt.started_at, seconds, code, rows))
 
     async def _execute(self, attempt: Attempt) -> None:
         """As a request's script is run, but with a check before each commit, and no result to keep."""
@@ -106,7 +117,7 @@ class Runner:
         deadline = asyncio.get_running_loop().time() + task.timeout_seconds
         statements = await asyncio.to_thread(statements_in, task.sql)
         session = self._scripts.session(await asyncio.to_thread(self._owner, task.owner_id), task.warehouse)
-        session.channel = session.channel._replace(client="task", task=task.name)
+        session.channel = Channel("task", attempt.lease_id, task.name)
         try:
             for statement in statements:
                 step = partial(session.execute, statement, None, "arrow", _discard)

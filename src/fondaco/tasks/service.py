@@ -33,6 +33,7 @@ class Tasks:
         self._inbox = inbox
         leases = Leases(store, inbox, settings.tasks.concurrency)
         self._runner = Runner(store, scripts, leases, settings.tasks, lambda: self._job.wake.set())
+        self.after_attempt = self._runner.after_attempt
         self._job: Job = Job("tasks", settings.tasks.poll_seconds, Scheduler(store, inbox, self._runner.wake).run)
 
     @asynccontextmanager

@@ -1,9 +1,8 @@
 """Gathers usage records in memory, and appends them to their Delta tables."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
-from typing import Any
 
 import pyarrow as pa
 
@@ -16,7 +15,7 @@ from fondaco.streams.entries import number
 from fondaco.tables import expiry
 from fondaco.tables.delta import Change, Delta, Snapshot
 from fondaco.tables.files import write_file
-from fondaco.usage.datasets import SCHEMAS, Name, key_of, stored_schema
+from fondaco.usage.datasets import SCHEMAS, Name, Record, key_of, stored_schema
 
 # Reached only while appends fail.
 _MAX_WAITING_BYTES = 64 * MB
@@ -24,6 +23,7 @@ _MAX_WAITING_BYTES = 64 * MB
 
 class UsageLog:
     def __init__(self, delta: Delta, settings: UsageSettings, after_append: Callable[[str], None]) -> None:
+        self.storage = delta.storage
         self._delta = delta
         self._keep = timedelta(days=settings.keep_days)
         self._after_append = after_append
@@ -31,13 +31,14 @@ class UsageLog:
         # Held across an append, so that a reader finds each record once.
         self._lock = threading.Lock()
 
-    def add(self, name: Name, records: Sequence[Mapping[str, Any]]) -> None:
-        """A field that is left out is NULL."""
+    def add(self, name: Name, records: Sequence[Record]) -> None:
+        if not records:
+            return
         rows = pa.Table.from_pylist(records, SCHEMAS[name])
         with self._lock:
             if self._waiting[name].nbytes > _MAX_WAITING_BYTES:
                 USAGE_DROPPED.inc(len(rows))
-            elif len(rows):
+            else:
                 self._waiting[name] = pa.concat_tables([self._waiting[name], rows])
 
     def flush(self) -> None:
@@ -53,7 +54,7 @@ class UsageLog:
         def plan(base: Snapshot) -> Change:
             # Times must rise with ids, whatever the clocks of two nodes say.
             micros = max([self._delta.clock.micros(), *(file.last_micros + 1000 for file in base.files[-1:])])
-            file = write_file(self._delta.storage, key, schema, [number(rows, base.watermark + 1, micros)])
+            file = write_file(self.storage, key, schema, [number(rows, base.watermark + 1, micros)])
             assert file is not None
             return Change("append", schema, [file], watermark=file.last_id)
 
@@ -64,8 +65,17 @@ class UsageLog:
         """Everyone's records, those still in memory too."""
         with self._lock:
             files, waiting = self._delta.snapshot(key_of(name)).files, self._waiting[name]
-        parts = (*file_parts(self._delta.storage, key_of(name), files), *memory_parts(scope, waiting))
-        return Relation(columns_of(SCHEMAS[name]), parts)
+        parts = (*file_parts(self.storage, key_of(name), files), *memory_parts(scope, waiting))
+        return Relation(columns_of(SCHEMAS[name]), parts, secure=False)
+
+    def last_id(self, name: Name) -> int:
+        return self._delta.snapshot(key_of(name)).watermark
+
+    def stored_after(self, name: Name, last_id: int) -> Relation:
+        """With their `_id`, which rises in the order of writing. Files are taken whole, so some may be earlier."""
+        files = [each for each in self._delta.snapshot(key_of(name)).files if each.last_id > last_id]
+        parts = file_parts(self.storage, key_of(name), files)
+        return Relation(columns_of(stored_schema(name)), tuple(parts), secure=False)
 
     def expire(self) -> None:
         for key in map(key_of, SCHEMAS):

@@ -10,8 +10,8 @@ class TableReader(Model, frozen=True):
     queries: int
     last_at: datetime
     clients: list[str]
-    joined_with: list[str] = Field(description="The tables that you may know of.")
-    hidden_joins: int = Field(description="Queries that joined it with any other.")
+    joined_with: list[str] = Field(description="The ten most frequent of the tables that you may know of.")
+    hidden_joins: int = Field(description="Queries that joined it with one that you may not.")
 
 
 class SharedUse(Model, frozen=True):
@@ -41,3 +41,10 @@ class ColumnUse(Model, frozen=True):
     path: list[str]
     queries: int
     last_at: datetime | None
+
+
+class TableSize(Model, frozen=True):
+    table: str
+    stored_bytes: int = Field(description="With its history and caches.")
+    files: int
+    measured_at: datetime

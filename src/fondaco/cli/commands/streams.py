@@ -24,6 +24,7 @@ class Clearable(StrEnum):
     overrides = "overrides"
     dedup = "dedup"
     latest = "latest"
+    cluster_by = "cluster-by"
 
 
 @app.command("change")

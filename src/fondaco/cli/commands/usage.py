@@ -34,6 +34,14 @@ def performance(table: TableName, days: Window = 30, as_json: AsJson = False) ->
 
 
 @app.command()
-def shares(days: Window = 30, limit: Limit = 100, as_json: AsJson = False) -> None:
+def shares(
+    days: Window = 30, limit: Annotated[int, Option(min=1, help="Most tables to show.")] = 20, as_json: AsJson = False
+) -> None:
     """Show how other tenants use your tables."""
     show_all(Client().usage.shares(days=days, limit=limit), as_json)
+
+
+@app.command()
+def storage(limit: Limit = 100, as_json: AsJson = False) -> None:
+    """Show what your tables weigh, the largest first."""
+    show_all(Client().usage.storage(limit=limit), as_json)

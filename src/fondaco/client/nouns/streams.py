@@ -42,6 +42,7 @@ class Stream(StreamSummary, frozen=True):
     overrides: list[dict[str, Any]]
     dedup: dict[str, Any] | None
     latest: dict[str, Any] | None
+    cluster_by: list[Any] | None
     cache: CacheStatus | None
     masks: list[dict[str, Any]] | None
     kafka: dict[str, Any] | None
@@ -142,6 +143,7 @@ class Streams(Noun):
         overrides: Sequence[Mapping[str, Any]] | UnsetType | None = UNSET,
         dedup: Mapping[str, Any] | UnsetType | None = UNSET,
         latest: Mapping[str, Any] | UnsetType | None = UNSET,
+        cluster_by: Sequence[str | Sequence[str | None]] | UnsetType | None = UNSET,
         kafka: Mapping[str, Any] | UnsetType | None = UNSET,
         follow: Mapping[str, Any] | UnsetType | None = UNSET,
     ) -> Stream:
@@ -157,6 +159,7 @@ class Streams(Noun):
             "overrides": overrides,
             "dedup": dedup,
             "latest": latest,
+            "cluster_by": cluster_by,
             "kafka": kafka,
             "follow": follow,
         }

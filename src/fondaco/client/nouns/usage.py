@@ -41,6 +41,13 @@ class ColumnUse(Record, frozen=True):
     last_at: datetime | None
 
 
+class TableSize(Record, frozen=True):
+    table: str
+    stored_bytes: int
+    files: int
+    measured_at: datetime
+
+
 class Usage(Noun):
     def readers(self, table: str, *, days: float = 30) -> Sequence[TableReader]:
         """Who has read it, directly or through a view, and what they joined it with."""
@@ -53,6 +60,10 @@ class Usage(Noun):
     def performance(self, table: str, *, days: float = 30) -> Sequence[DailyPerformance]:
         return self._api.items(path("usage", "tables", table, "performance"), "days", DailyPerformance, days=days)
 
-    def shares(self, *, days: float = 30, limit: int = 100) -> Sequence[SharedUse]:
-        """How other tenants use your tables, the most used first."""
+    def shares(self, *, days: float = 30, limit: int = 20) -> Sequence[SharedUse]:
+        """How each other tenant uses your `limit` most used tables."""
         return self._api.items(path("usage", "shares"), "shares", SharedUse, days=days, limit=limit)
+
+    def storage(self, *, limit: int = 100) -> Sequence[TableSize]:
+        """Your tables, the largest first."""
+        return self._api.items(path("usage", "storage"), "tables", TableSize, limit=limit)

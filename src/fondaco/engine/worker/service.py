@@ -59,7 +59,8 @@ class Service:
                 before = meter.so_far()
                 reply = self._answer(decoder.decode(line), tidying)
                 self._results.flush()
-                control.sendall(msgspec.json.encode((reply, meter.so_far() - before)) + b"\n")
+                after = meter.so_far()
+                control.sendall(msgspec.json.encode((reply, after - before, after)) + b"\n")
 
     def _answer(self, request: Request, tidying: ExitStack) -> Reply:
         if self._limits is None:

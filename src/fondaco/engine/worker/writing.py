@@ -113,6 +113,8 @@ class Writer:
             f"SELECT {stored} FROM ({select}) AS {INTERNAL_PREFIX}new({names}){f' ORDER BY {order}' if order else ''}"
         )
         options = f"FORMAT parquet, FILE_SIZE_BYTES {self._plan.file_bytes}, PRESERVE_ORDER true, RETURN_STATS"
+        # A filter on the key skips whole row groups, so smaller ones skip more.
+        options += ", ROW_GROUP_SIZE 30720" if order else ""
         copy = f"COPY ({rows}) TO {literal(str(self._folder / secrets.token_hex(8)))} ({options})"
         written = self._connection.execute(copy, parameters).fetchall()
         return [NewFile(path, size, count) for path, count, size, *_ in written if count]

@@ -57,6 +57,43 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_leases")),
     )
     op.create_table(
+        "lineage_builds",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("dropped_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("renamed", sa.JSON(none_as_null=True), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_lineage_builds")),
+    )
+    op.create_index(op.f("ix_lineage_builds_dropped_at"), "lineage_builds", ["dropped_at"], unique=False)
+    op.create_index(op.f("ix_lineage_builds_name"), "lineage_builds", ["name"], unique=False)
+    op.create_table(
+        "lineage_links",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("stated_by", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("source_kind", sa.String(), nullable=False),
+        sa.Column("source", sa.String(), nullable=False),
+        sa.Column("source_scope", sa.String(), nullable=False),
+        sa.Column("source_build", sa.String(), nullable=True),
+        sa.Column("target_kind", sa.String(), nullable=False),
+        sa.Column("target", sa.String(), nullable=False),
+        sa.Column("target_scope", sa.String(), nullable=False),
+        sa.Column("flows", sa.LargeBinary(), nullable=False),
+        sa.Column("since", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("is_stated", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_lineage_links")),
+    )
+    op.create_index(op.f("ix_lineage_links_source"), "lineage_links", ["source"], unique=False)
+    op.create_index(op.f("ix_lineage_links_source_build"), "lineage_links", ["source_build"], unique=False)
+    op.create_index(op.f("ix_lineage_links_stated_by"), "lineage_links", ["stated_by"], unique=False)
+    op.create_index(op.f("ix_lineage_links_target"), "lineage_links", ["target"], unique=False)
+    op.create_index(op.f("ix_lineage_links_until"), "lineage_links", ["until"], unique=False)
+    op.create_table(
         "notification_channels",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("recipient_id", sa.String(), nullable=False),
@@ -99,6 +136,12 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_notifications_at"), "notifications", ["at"], unique=False)
     op.create_table(
+        "rates",
+        sa.Column("since", sa.Date(), nullable=False),
+        sa.Column("prices", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("since", name=op.f("pk_rates")),
+    )
+    op.create_table(
         "tenants",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
@@ -106,6 +149,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_tenants")),
         sa.UniqueConstraint("name", name=op.f("uq_tenants_name")),
     )
+    op.create_table(
+        "advice_trials",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("tenant_id", sa.String(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("seconds", sa.Float(), nullable=False),
+        sa.Column("attempt", sa.String(), nullable=False),
+        sa.Column("queries", sa.BigInteger(), nullable=False),
+        sa.Column("is_fruitless", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_advice_trials_tenant_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_advice_trials")),
+    )
+    op.create_index(op.f("ix_advice_trials_tenant_id"), "advice_trials", ["tenant_id"], unique=False)
     op.create_table(
         "notification_deliveries",
         sa.Column("id", sa.String(), nullable=False),
@@ -129,6 +185,13 @@ def upgrade() -> None:
     op.create_index(op.f("ix_notification_deliveries_at"), "notification_deliveries", ["at"], unique=False)
     op.create_index(
         op.f("ix_notification_deliveries_next_try_at"), "notification_deliveries", ["next_try_at"], unique=False
+    )
+    op.create_table(
+        "openlineage_aliases",
+        sa.Column("tenant_id", sa.String(), nullable=False),
+        sa.Column("namespace", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_openlineage_aliases_tenant_id")),
+        sa.PrimaryKeyConstraint("tenant_id", "namespace", name=op.f("pk_openlineage_aliases")),
     )
     op.create_table(
         "principals",
@@ -181,6 +244,52 @@ def upgrade() -> None:
         sa.Column("queue_seconds", sa.Float(), nullable=False),
         sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_warehouses_tenant_id")),
         sa.PrimaryKeyConstraint("tenant_id", "name", name=op.f("pk_warehouses")),
+    )
+    op.create_table(
+        "advice",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("tenant_id", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=True),
+        sa.Column("table_id", sa.String(), nullable=True),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("variant", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("summary", sa.String(), nullable=False),
+        sa.Column("change", sa.JSON(), nullable=False),
+        sa.Column("evidence", sa.JSON(), nullable=False),
+        sa.Column("saved_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("saved_seconds", sa.Float(), nullable=False),
+        sa.Column("is_proven", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("decided_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("decided_by_id", sa.String(), nullable=True),
+        sa.Column("applied_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["decided_by_id"], ["principals.id"], name=op.f("fk_advice_decided_by_id")),
+        sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_advice_owner_id")),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_advice_tenant_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_advice")),
+    )
+    op.create_index(op.f("ix_advice_owner_id"), "advice", ["owner_id"], unique=False)
+    op.create_index(op.f("ix_advice_state"), "advice", ["state"], unique=False)
+    op.create_index(op.f("ix_advice_tenant_id_subject"), "advice", ["tenant_id", "subject"], unique=False)
+    op.create_table(
+        "advice_automation",
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("enabled_by_id", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["enabled_by_id"], ["principals.id"], name=op.f("fk_advice_automation_enabled_by_id")),
+        sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_advice_automation_owner_id")),
+        sa.PrimaryKeyConstraint("owner_id", name=op.f("pk_advice_automation")),
+    )
+    op.create_table(
+        "budgets",
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("terms", sa.JSON(), nullable=False),
+        sa.Column("told_since", sa.Date(), nullable=True),
+        sa.Column("told_percent", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_budgets_owner_id")),
+        sa.PrimaryKeyConstraint("owner_id", "name", name=op.f("pk_budgets")),
     )
     op.create_table(
         "grants",
@@ -270,6 +379,30 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_memberships_member_id"), "memberships", ["member_id"], unique=False)
     op.create_table(
+        "openlineage_endpoints",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("origin", sa.String(), nullable=False),
+        sa.Column("sealed_url", sa.String(), nullable=False),
+        sa.Column("sealed_api_key", sa.String(), nullable=True),
+        sa.Column("namespace", sa.String(), nullable=True),
+        sa.Column("static", sa.Boolean(), nullable=False),
+        sa.Column("cursor", sa.String(), nullable=False),
+        sa.Column("described_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("sent", sa.BigInteger(), nullable=False),
+        sa.Column("rejected", sa.BigInteger(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.Column("next_try_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("told_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_openlineage_endpoints_owner_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_openlineage_endpoints")),
+    )
+    op.create_index(
+        op.f("ix_openlineage_endpoints_owner_id_name"), "openlineage_endpoints", ["owner_id", "name"], unique=True
+    )
+    op.create_table(
         "releases",
         sa.Column("table_name", sa.String(), nullable=False),
         sa.Column("owner_id", sa.String(), nullable=False),
@@ -282,6 +415,29 @@ def upgrade() -> None:
             "table_name", "owner_id", "column_name", "source_owner_id", "token", name=op.f("pk_releases")
         ),
     )
+    op.create_table(
+        "reported_edges",
+        sa.Column("reporter_id", sa.String(), nullable=False),
+        sa.Column("source_kind", sa.String(), nullable=False),
+        sa.Column("source", sa.String(), nullable=False),
+        sa.Column("target_kind", sa.String(), nullable=False),
+        sa.Column("target", sa.String(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("tenant_id", sa.String(), nullable=False),
+        sa.Column("source_owner_id", sa.String(), nullable=True),
+        sa.Column("target_owner_id", sa.String(), nullable=True),
+        sa.Column("first_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("last_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["reporter_id"], ["principals.id"], name=op.f("fk_reported_edges_reporter_id")),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_reported_edges_tenant_id")),
+        sa.PrimaryKeyConstraint(
+            "reporter_id", "source_kind", "source", "target_kind", "target", "day", name=op.f("pk_reported_edges")
+        ),
+    )
+    op.create_index(op.f("ix_reported_edges_day"), "reported_edges", ["day"], unique=False)
+    op.create_index(op.f("ix_reported_edges_source"), "reported_edges", ["source"], unique=False)
+    op.create_index(op.f("ix_reported_edges_target"), "reported_edges", ["target"], unique=False)
+    op.create_index(op.f("ix_reported_edges_tenant_id"), "reported_edges", ["tenant_id"], unique=False)
     op.create_table(
         "reservations",
         sa.Column("id", sa.String(), nullable=False),
@@ -516,6 +672,17 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_segments_table_id"), "segments", ["table_id"], unique=False)
     op.create_table(
+        "stream_alerts",
+        sa.Column("table_id", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("told_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["table_id"], ["tables.id"], name=op.f("fk_stream_alerts_table_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("table_id", "kind", name=op.f("pk_stream_alerts")),
+    )
+    op.create_table(
         "streams",
         sa.Column("table_id", sa.String(), nullable=False),
         sa.Column("json_schema", sa.String(), nullable=True),
@@ -542,6 +709,17 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["table_id"], ["tables.id"], name=op.f("fk_table_heads_table_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("table_id", name=op.f("pk_table_heads")),
     )
+    op.create_table(
+        "table_sizes",
+        sa.Column("table_id", sa.String(), nullable=False),
+        sa.Column("stored_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("files", sa.BigInteger(), nullable=False),
+        sa.Column("measured_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["table_id"], ["tables.id"], name=op.f("fk_table_sizes_table_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("table_id", name=op.f("pk_table_sizes")),
+    )
+    op.create_index(op.f("ix_table_sizes_due_at"), "table_sizes", ["due_at"], unique=False)
     op.create_table(
         "table_versions",
         sa.Column("table_id", sa.String(), nullable=False),
