@@ -1,7 +1,11 @@
 """What the graph holds, for an owner who sees all of it."""
 
+from contextlib import suppress
+
 import pytest
 
+from fondaco import Client
+from fondaco.client.errors import FondacoError
 from fondaco.tables import catalog
 from fondaco.tables.names import TableName
 from tests.harness import refused
@@ -164,6 +168,42 @@ def test_tasks_are_linked_by_what_they_did_and_by_what_sets_them_off(owner):
     assert set(dependents(owner, "s", column="a")) == {"public.t", "fill", "tell"}
     owner.call("DELETE", "/tasks/tell")
     assert set(dependents(owner, "signal")) == {"fill"}
+
+
+def test_a_task_that_has_never_run_is_linked_by_its_sql(owner):
+    shop(owner)
+    owner.sql("CREATE TABLE c (a INT); CREATE TABLE day (a INT); CREATE TABLE tmp (a INT)")
+    sql = """CREATE TEMP TABLE tmp AS SELECT extract(year FROM day), day FROM "M".clean x, sales.orders__items AS i;
+        CREATE OR REPLACE TABLE later AS WITH c AS (FROM tmp) SELECT 'FROM day' FROM c JOIN m.big USING (id)"""
+    owner.call("PUT", "/tasks/fill", {"sql": sql})
+    for table in ("m.clean", "sales.orders", "m.big"):
+        assert any(each.endswith(f"{table} -read-> task:fill") for each in edges(owner, "downstream", table))
+    assert [dependents(owner, each) for each in ("c", "day", "tmp")] == [{}] * 3
+    owner.sql("CREATE TABLE later (a INT)")
+    assert edges(owner, "upstream", "later") == {"task:fill -wrote-> table:public.later"}
+    for broken in ("SELECT 'open", "FROM a.", "SELECT 1 FROM", "INSERT INTO", "FROM a.b.c.d.e, '', pg_temp.x"):
+        with suppress(FondacoError):
+            Client(owner.url, owner.token).tasks.create("fill", broken)
+        assert "m.big" in dependents(owner, "m.clean")
+    owner.call("PUT", "/tasks/fill", {"sql": "SELECT 1"})
+    assert "fill" not in dependents(owner, "m.clean")
+
+
+def test_reported_columns_of_a_stream_hang_on_their_paths(owner, node):
+    orders, here = shop(owner), f"postgres://127.0.0.1:{owner.pg_port}"
+    origins = {"code": (f"{orders}__items", "sku"), "town": (orders, "customer_city")}
+    fields = {to: {"inputFields": [{"namespace": here, "name": n, "field": f}]} for to, (n, f) in origins.items()}
+    output = {"namespace": "s3://lake", "name": "out", "facets": {"columnLineage": {"fields": fields}}}
+    job = {"namespace": "etl", "name": "load"}
+    Client(owner.url, owner.token).openlineage.send(
+        [{"eventTime": node.clock.now().isoformat(), "job": job, "outputs": [output]}]
+    )
+    assert edges(owner, "downstream", "sales.orders", path="items[].sku") == {
+        "path:sales.orders:items.sku -typed-> column:sales.orders__items.sku",
+        "column:sales.orders__items.sku -reported-> column:s3://lake/out.code",
+    }
+    assert dependents(owner, "sales.orders", path="customer")["s3://lake/out"] == ["town"]
+    assert dependents(owner, "sales.orders", path="sku") == {}
 
 
 def test_clusters_are_found_with_the_nodes_between_them(owner):

@@ -75,6 +75,14 @@ class Places:
     def kind(self, node: Node) -> str:
         return found[-1].kind if (found := self.of(node)) else node.kind
 
+    def split(self, name: str) -> tuple[str, str]:
+        """One of a stream's tables as the stream's name and a suffix, such as `__items`."""
+        schema, _, table = name.rpartition(".")
+        stem, *suffix = table.partition("__")
+        base = f"{schema}.{stem}"
+        is_child = any(suffix) and any(each.kind == "stream" for each in self.named(base)[-1:])
+        return (base, "".join(suffix)) if is_child else (name, "")
+
     def renamed(self, node: Node) -> dict[str, list[str]]:
         return (found[-1].renamed or {}) if (found := self.of(node)) else {}
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Row, bindparam, delete, func, insert, or_, select, update
+from sqlalchemy import Connection, Row, String, bindparam, delete, func, insert, or_, select, update
 
 from fondaco.core.schema import audit, counters
 from fondaco.core.store import Store
@@ -43,11 +43,12 @@ _UNSEEN = (
     .limit(_BATCH)
 )
 _STATED = select(links).where(links.c.stated_by == bindparam("by"), links.c.is_stated)
+_NAMES = bindparam("names", expanding=True, type_=String)
 _RESTING_ON = (
     select(links.c.stated_by, links.c.source)
     .outerjoin(schema.builds, schema.builds.c.id == links.c.stated_by)
-    .where(links.c.source.in_(bindparam("names", expanding=True)), schema.builds.c.dropped_at.is_(None))
-    .distinct()
+    .where(links.c.source.in_(_NAMES), schema.builds.c.dropped_at.is_(None))
+    .union(select(links.c.stated_by, links.c.target).where(links.c.target.in_(_NAMES), links.c.kind == "wrote"))
 )
 _VERSIONS = (
     select(versions)
@@ -122,8 +123,8 @@ def _due(db: Connection, records: Sequence[Record]) -> dict[str, datetime]:
     found = catalog.where(db, tables.c.name.in_(changed), is_concerned)
     builds.note(db, found, {each.id: swapped.get((each.name, each.dropped_at), "") for each in found})
     due |= {each.id: changed[each.name] for each in found}
-    for row in db.execute(_RESTING_ON, {"names": list(moved)}):
-        due[row.stated_by] = max(moved[row.source], due.get(row.stated_by, moved[row.source]))
+    for stated_by, name in db.execute(_RESTING_ON, {"names": list(moved)}):
+        due[stated_by] = max(moved[name], due.get(stated_by, moved[name]))
     return due
 
 

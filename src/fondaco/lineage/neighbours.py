@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from functools import cache
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from fondaco.access.rights import schema_of
 from fondaco.identity.schema import tenants
 from fondaco.lineage.builds import Places
+from fondaco.lineage.fields import typed_columns
 from fondaco.lineage.links import Flow, Link, Node, Window, in_batches, packed
 from fondaco.lineage.openlineage.schema import reported_edges as reported
 from fondaco.lineage.schema import links
+from fondaco.tables.paths import Keys
 
 _MAX_ROWS = 50_000
 _OF_COLUMNS = {"column": "table", "dataset_column": "dataset"}
@@ -31,6 +34,7 @@ class Neighbours:
         # Set once there were more links than one reading takes.
         self.is_cut = False
         self._db = db
+        self._keys = cache(self._keys_of_columns)
 
     def around(self, nodes: Collection[Node], *, downstream: bool, columns: bool) -> list[Link]:
         """Those that leave the nodes, or else those that arrive."""
@@ -45,8 +49,12 @@ class Neighbours:
                 found += [link._replace(source=each) for each in in_schema.get(link.source, ())] or [link]
             found += self._reported(reported.c[end].in_(batch), of_columns=False)
         if columns and names:
-            found += self._reported(reported.c[end].between(min(names), f"{max(names)}/"), of_columns=True)
-        return self._placed([each for each in found if getattr(each, end) in nodes])
+            # The backtick sorts after the dot before a column, and the underscores before a child table.
+            in_range = reported.c[end].between(min(names), max(f"{name}`" for name in names))
+            found += self._reported(in_range, of_columns=True)
+        # A path ends at a reader or writer.
+        beyond = "wrote" if downstream else "read"
+        return self._placed([each for each in found if getattr(each, end) in nodes and each.kind != beyond])
 
     def among(self, scopes: Collection[str], tenant_id: str) -> list[Link]:
         """Those into what these principals own, and those that a tenant reported."""
@@ -101,8 +109,18 @@ class Neighbours:
             reporter_id, tenant, first_at, last_at = row[6:]
             source, column = _reported_end(row.source_kind, row.source, row.source_owner_id or tenant)
             target, to = _reported_end(row.target_kind, row.target, row.target_owner_id or tenant)
-            flows = packed([Flow("", column, (column,), "expression", to)] if of_columns else [])
-            yield Link(source, target, "reported", first_at, last_at, flows, reporter_id, tenant)
+            flows = []
+            if of_columns:
+                name, suffix = self.places.split(source.name) if source.kind == "table" else (source.name, "")
+                source = source._replace(name=name)
+                keys = self._keys(source).get(("" if suffix == "__latest" else suffix, column), (column,))
+                flows.append(Flow(suffix, column, keys, "expression", to))
+            yield Link(source, target, "reported", first_at, last_at, packed(flows), reporter_id, tenant)
+
+    def _keys_of_columns(self, node: Node) -> dict[tuple[str, str], Keys]:
+        streams = (each for each in self.places.of(node) if each.kind == "stream")
+        typed = (each for stream in streams for each in typed_columns(self._db, stream.id, node.name, self.window))
+        return {("__raw", "payload"): ()} | {(each.suffix, each.name): each.keys for each in typed}
 
 
 def _reported_end(kind: str, name: str, scope: str) -> tuple[Node, str]:

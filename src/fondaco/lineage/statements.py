@@ -1,7 +1,9 @@
 """The links that a stream's sources, a task and grants state. Tables and views are in `derivations`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
@@ -9,14 +11,19 @@ from sqlalchemy import Connection, select
 
 from fondaco.access.schema import grants
 from fondaco.access.terms import Terms
+from fondaco.core.errors import InvalidRequest, NotFound
+from fondaco.governed.workspace import Workspace
 from fondaco.identity.schema import principals, tenants
 from fondaco.lineage.builds import Build, Places
 from fondaco.lineage.links import Flow, Node, packed
+from fondaco.lineage.mentions import mentions
 from fondaco.lineage.models import EdgeKind
 from fondaco.sources.folders.schema import follows
 from fondaco.sources.hooks.schema import hooks
 from fondaco.sources.kafka.schema import subscriptions
 from fondaco.tasks.schema import edges, tasks
+
+_MAX_MENTIONS = 1000
 
 
 class Statement(NamedTuple):
@@ -53,6 +60,12 @@ def of_task(db: Connection, places: Places, full_name: str) -> Iterator[Statemen
     itself = Node("task", full_name, task.owner_id)
     for table in task.on_change or ():
         yield Statement(by_name(places, table), itself, "triggers")
+    for kind, parts in islice(dict.fromkeys(mentions(task.sql)), _MAX_MENTIONS):
+        with suppress(InvalidRequest, NotFound):
+            node = by_name(places, places.split(str(Workspace().new_name(parts, tenant)))[0])
+            # Or anyone could appear beside another tenant's table by naming it.
+            if node.tenant == tenant:
+                yield Statement(node, itself, kind) if kind == "read" else Statement(itself, node, kind)
     parents = select(tasks).join(edges, edges.c.parent_id == tasks.c.id).where(edges.c.child_id == task.id)
     for parent in db.execute(parents).all():
         yield Statement(Node("task", f"{tenant}/{parent.name}", parent.owner_id), itself, "triggers")

@@ -102,8 +102,6 @@ class Walk:
         """Where the spot's keys are at the flow's other end, if it carries them."""
         keys = spot.keys
         is_typed_as = self.downstream and not self.reached[spot] and (flow.suffix, flow.column) in self.typed_as
-        if is_typed_as and link.kind == "reported":
-            return (flow.to,)
         if flow.how == "named":
             is_meant = is_typed_as or (flow.suffix, flow.column) == ("", *keys[:1])
             return () if self.mode == "impact" and is_meant else None
