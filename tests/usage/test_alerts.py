@@ -76,7 +76,7 @@ def test_the_servers_own_absence_is_no_silence(start_node):
 
 
 def test_volume_is_judged_by_the_busiest_and_the_quiet_hours(watched):
-    watched.stream("jumped", hourly(1000) | {0: 5000})
+    watched.stream("jumped", hourly(1000) | {0: 5000, 100: 1_000_000})
     watched.stream("daily_peak", hourly(1000) | dict.fromkeys(range(0, 100, 24), 9000))
     watched.stream("tiny", hourly(1) | {0: 20})
     watched.stream("new", {0: 50_000, 1: 10})

@@ -87,7 +87,7 @@ def test_who_sees_whose_costs(node, owner, stranger):
     assert lines(analyst, "user", user=owner.name) == {}
     assert lines(owner, "user") == {analyst.name: 2, owner.name: 1}
     assert lines(owner, "tenant", user="ANALYST", table="s.secret") == {owner.tenant: 2}
-    assert lines(node.operator, "tenant") == {stranger.tenant: 4, owner.tenant: 3}
+    assert lines(node.operator, None) == {stranger.tenant: 4, owner.tenant: 3}
     assert lines(node.operator, "day", tenant=owner.tenant) == {"2031-03-20": 3}
     assert lines(node.operator, "table") == lines(node.operator, "tenant", table=f"{owner.tenant}.s.secret") == {}
     for user, by in [(stranger, "tenant"), (node.operator, "table")]:
@@ -101,6 +101,7 @@ def test_the_forecast_keeps_the_pace_of_work_and_the_growth_of_storage(node, own
     for days_ago in range(60):
         meter(node, owner, days_ago + 0.01, bytes_sent=2 * GB)
         meter(node, owner, days_ago + 0.01, "storage", table_id="t", stored_bytes=(100 - days_ago) * GB)
+    meter(node, owner, 0, "storage", table_id="gone", stored_bytes=1000 * GB, is_dropped=True)
     forecast = client(owner).costs.forecast()
     assert (forecast.year_to_date, forecast.basis_days) == (120, pytest.approx(29, abs=1))
     assert float(forecast.items.egress) == pytest.approx(2 * 365, rel=0.04)
@@ -114,6 +115,7 @@ def test_a_budget_warns_once_and_tells_once_in_each_period(node, owner, stranger
     client(node.operator).costs.set_rates(egress_gb=1)
     budgets = client(owner).budgets
     budgets.set("All", 10)
+    owner.call("PUT", "/warehouses/reports", {})
     budgets.set("reports", "10", warehouse="reports")
 
     def after_spending(amount):
@@ -126,8 +128,12 @@ def test_a_budget_warns_once_and_tells_once_in_each_period(node, owner, stranger
     assert after_spending(1) == after_spending(1) == ["warning"]
     assert after_spending(1) == after_spending(5) == ["warning", "exceeded"]
     assert [(each.name, each.spent) for each in budgets.list()] == [("all", 15), ("reports", 0)]
+    meter(node, owner, bytes_sent=8 * GB, warehouse="reports")
     node.clock.advance(days=15)
-    assert after_spending(11) == ["warning", "exceeded", "exceeded"]
+    assert after_spending(11) == after_spending(0) == ["warning", "exceeded", "exceeded", "warning"]
+    for typo in ({"warehouse": "typo"}, {"user": "typo"}, {"table": "s.typo"}, {"warehouse": "a\0b"}):
+        with refused("not_found|invalid_request"):
+            owner.call("PUT", "/usage/budgets/typo", {"amount": 1, **typo})
     assert client(stranger).budgets.list() == []
     with refused("not_found"):
         stranger.call("DELETE", "/usage/budgets/all")

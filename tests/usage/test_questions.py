@@ -92,7 +92,7 @@ def test_use_stays_with_a_table_through_a_rebuild_a_rename_and_a_hand_over(owner
     heir = owner.new_user("heir")
     owner.sql("""CREATE TABLE t AS SELECT 1 AS a, 2 AS b, '{}'::JSON AS j""")
     owner.grant("public.t", (manager := owner.new_user("manager")).name, "manage")
-    owner.sql("SELECT a FROM t")
+    owner.sql("SELECT a FROM t; DESCRIBE t; EXPLAIN FROM t")
     with refused("invalid_sql"):
         owner.sql("SELECT *, typo FROM t")
     owner.sql("CREATE TABLE next AS SELECT 1 AS a, 2 AS b, '{}'::JSON AS j; DROP TABLE t; ALTER TABLE next RENAME TO t")

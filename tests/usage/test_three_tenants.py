@@ -99,7 +99,9 @@ def test_lineage(world):
     }
     assert edges(world.brand.lineage.upstream(TOTALS, usage=False)) == set()
     impact = world.shop.lineage.impact(ORDERS, path="place.country")
-    assert [(each.name, each.columns) for each in impact.dependents] == [(PAID, ["place_country"])]
+    assert [(each.name, each.columns) for each in impact.dependents] == [
+        (each, ["place_country"]) for each in (ORDERS, PAID)
+    ]
     assert [(each.tenant, each.dependents) for each in impact.hidden] == [("agency", 1)]
     assert {each.name for each in impact.consumers if each.kind == "tenant"} == {"agency", "brand"}
-    assert world.shop.lineage.impact(ORDERS, path="place.zone").dependents == []
+    assert [each.name for each in world.shop.lineage.impact(ORDERS, path="place.zone").dependents] == [ORDERS]

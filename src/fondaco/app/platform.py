@@ -109,7 +109,7 @@ class Platform:
         queries = Queries(door, tokens, warehouses, self.pool, clock, settings.sql)
         self.usage_log = UsageLog(delta, settings.usage, self.upkeep.note_write)
         descriptions = Descriptions(store, transformer)
-        self.usage = usage = Usage(store, self.usage_log, self.pool, tokens, inbox, descriptions, settings)
+        self.usage = usage = Usage(store, self.usage_log, self.pool, tokens, inbox, descriptions, warehouses, settings)
         self.recorder, self.records = usage.recorder, (records := usage.records)
         queries.tracer.after_query.append(usage.recorder.note)
         flusher.after_append.append(usage.ingests.note_append)

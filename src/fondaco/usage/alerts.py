@@ -44,7 +44,7 @@ WITH slots AS (
 ), volumes AS (
     SELECT table_id, max(hour) AS hours, count(*) FILTER (hour > 0 AND taken > 0) AS active_hours,
         max(taken) FILTER (hour = 0) AS taken, max(refused) FILTER (hour = 0) AS refused,
-        max(taken) FILTER (hour > 0) AS busiest,
+        (max(taken, 2) FILTER (hour > 0))[2] AS busiest,
         quantile_disc(taken, 0.05) FILTER (hour > 0 AND taken > 0) AS quiet,
         sum(refused) FILTER (hour BETWEEN 1 AND 168) / sum(taken + refused) FILTER (hour BETWEEN 1 AND 168) AS share
     FROM hours GROUP BY table_id
@@ -59,7 +59,7 @@ class Habits(NamedTuple):
     # In the last hour.
     taken: int | None
     refused: int | None
-    # Events an hour, before that.
+    # Events an hour, before that. The very busiest is left out, since it may be a backfill.
     busiest: int | None
     quiet: int | None
     # Of the week before, the part that was quarantined.
@@ -117,7 +117,7 @@ class Alerts:
         if habits.hours < 24 or habits.active_hours < 6:
             return
         if taken > max(3 * busiest, busiest + 100):
-            text = f"took {taken:,} events in the last hour. Its busiest hour of the weeks before had {busiest:,}."
+            text = f"took {taken:,} events in the last hour. Its busy hours have {busiest:,}."
             yield Alert(habits.table_id, "stream.volume_jumped", text, now - _DAY)
         is_steady = habits.active_hours >= 0.95 * habits.hours and quiet >= 100
         if is_steady and 0 < taken < quiet / 5 and now - self._up_since > _HOUR:

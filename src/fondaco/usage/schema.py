@@ -38,7 +38,7 @@ budgets = Table(
     Column("owner_id", ForeignKey("principals.id"), primary_key=True),
     Column("name", String, primary_key=True),
     Column("terms", JSON, nullable=False),
-    # The first day of the period, and the highest percentage, that its owner was told of.
-    Column("told_since", Date),
-    Column("told_percent", BigInteger),
+    # The first day of the period that was last looked at, and the highest percentage of it that was told.
+    Column("since", Date, nullable=False),
+    Column("told_percent", BigInteger, nullable=False),
 )

@@ -8,6 +8,7 @@ from fondaco.core.store import Store
 from fondaco.engine.pool import WorkerPool
 from fondaco.governed.descriptions import Descriptions
 from fondaco.identity.tokens import Tokens
+from fondaco.sql.warehouses import Warehouses
 from fondaco.streams.inbox import Inbox
 from fondaco.usage.activity import Activity
 from fondaco.usage.alerts import Alerts
@@ -34,6 +35,7 @@ class Usage:
         tokens: Tokens,
         inbox: Inbox,
         descriptions: Descriptions,
+        warehouses: Warehouses,
         settings: Settings,
     ) -> None:
         self._settings = settings.usage
@@ -49,7 +51,7 @@ class Usage:
         self.rates = RateLists(store)
         self.chargeback = Chargeback(records, self.rates, store.clock)
         self.forecasts = Forecasts(records, self.rates, self.chargeback, store.clock, settings.usage)
-        self.budgets = Budgets(store, records, self.chargeback)
+        self.budgets = Budgets(store, records, self.chargeback, warehouses)
 
     def jobs(self, loop: asyncio.AbstractEventLoop) -> list[Job]:
         """`loop` is the one that the workers belong to."""

@@ -1,11 +1,12 @@
 """The records of one statement."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 
 import msgspec
 
 from fondaco.engine.errors import InvalidSql, QueryOutOfMemory, QueryTimeout, SqlNotAllowed
+from fondaco.sql.statements.lexer import tokenize
 from fondaco.sql.traces import Trace
 from fondaco.usage.attribution import Examine, Use, uses_in
 from fondaco.usage.datasets import MAX_TEXT, Name, Record, about, storable, who
@@ -28,8 +29,7 @@ def records_of(trace: Trace, examine: Examine) -> Iterator[tuple[Name, Record]]:
         "bytes_read": trace.cost.bytes_read,
         "bytes_sent": trace.bytes_sent,
     }
-    reads_rows = trace.command != "CREATE VIEW" and (trace.outcome not in _REFUSED or trace.bytes_sent)
-    read = trace.read if trace.read and trace.read.tables and reads_rows else None
+    read = trace.read if trace.read and trace.read.tables and _reads_rows(trace, trace.read.sql) else None
     examined = examine(read) if read else None
     statement = {
         "session_id": trace.channel.session_id,
@@ -57,6 +57,13 @@ def records_of(trace: Trace, examine: Examine) -> Iterator[tuple[Name, Record]]:
     yield from (
         ("meters", origin | share) for share in _shares(trace, sorted({table.name for table in named}) or [None])
     )
+
+
+def _reads_rows(trace: Trace, sql: str) -> bool:
+    first, *rest = (token.text for token in islice(tokenize(sql), 3))
+    only_looks = first in ("describe", "desc", "show") or (first == "explain" and "analyze" not in rest)
+    was_refused = trace.outcome in _REFUSED and not trace.bytes_sent
+    return not (trace.command == "CREATE VIEW" or only_looks or was_refused)
 
 
 def _readings(common: Record, uses: list[Use]) -> Iterator[tuple[Name, Record]]:

@@ -25,7 +25,7 @@ def selection(
 @sharing(selection)
 def show(
     options: Selection,
-    by: Annotated[By, Option(help="What each line is for.")] = "user",
+    by: Annotated[By | None, Option(help="What a line is for. [default: user; for the operator, tenant]")] = None,
     since: Annotated[str | None, Option(metavar="DATE", help="The first day. [default: that of the month]")] = None,
     until: Annotated[str | None, Option(metavar="DATE", help="The last day. [default: today]")] = None,
     limit: Limit = 100,

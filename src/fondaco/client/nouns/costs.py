@@ -90,7 +90,7 @@ class Budget(Record, frozen=True):
 class Costs(Noun):
     def show(
         self,
-        by: By = "user",
+        by: By | None = None,
         *,
         since: date | str | None = None,
         until: date | str | None = None,

@@ -39,16 +39,17 @@ class Chargeback:
         until = request.until or self._clock.now().date()
         if (since := request.since or until.replace(day=1)) > until:
             raise InvalidRequest(f"The first day, {since}, is after the last, {until}.")
-        covered = coverage(caller, request, names_parts=request.by not in ("tenant", "day"))
+        by = request.by or ("tenant" if caller.operator else "user")
+        covered = coverage(caller, request, names_parts=by not in ("tenant", "day"))
         all_lists = await asyncio.to_thread(self._rates.all)
         lists = [in_force(all_lists, since), *(each for each in all_lists if since < each.since <= until)]
         period = " + ".join(["1", *(f"(started_at >= {moment(each.since)})::INT" for each in lists[1:])])
         prices = zip(QUANTITIES, zip(*map(grains_for_one, lists), strict=True), _GRAINS, strict=True)
         priced = ", ".join(f"{each} * ({list(price)}::HUGEINT[])[period] AS {name}" for each, price, name in prices)
-        is_daily = request.by == "day"
+        is_daily = by == "day"
         found = await self._records.select(f"""
             WITH used AS (
-                SELECT {_NAMES[request.by]} AS name, {period} AS period, {_sums(QUANTITIES)} FROM meters
+                SELECT {_NAMES[by]} AS name, {period} AS period, {_sums(QUANTITIES)} FROM meters
                 WHERE started_at >= {moment(since)} AND started_at < {moment(until + timedelta(days=1))}
                     AND {covered.condition} GROUP BY 1, 2
             ), lines AS (

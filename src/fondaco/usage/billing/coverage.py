@@ -31,7 +31,9 @@ def coverage(caller: Caller, selection: Selection, *, names_parts: bool = False)
     if caller.operator and not (names_parts or selection.user or selection.warehouse or selection.table):
         return Coverage(f"tenant {names}" if names else "all tenants", " AND ".join(narrowing or ["true"]))
     if wanted["tenant"] not in (None, caller.tenant):
-        raise AccessDenied("Another tenant's costs are for its administrators, and their sum for the operator.")
+        raise AccessDenied(
+            "Another tenant's costs are for its administrators. The operator sees them by tenant or day."
+        )
     words = f"tenant {caller.tenant}" if caller.admin else f"{caller.name} and their groups"
     return Coverage(f"{words}: {names}" if names else words, " AND ".join([oversees(caller), *narrowing]))
 

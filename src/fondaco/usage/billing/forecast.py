@@ -65,7 +65,7 @@ class Forecasts:
     async def _stored(self, condition: str, at: datetime) -> float:
         found = await self._records.select(f"""
             SELECT coalesce(sum(latest), 0)::DOUBLE FROM (
-                SELECT arg_max(stored_bytes, started_at) AS latest FROM storage
+                SELECT arg_max(CASE WHEN is_dropped THEN 0 ELSE stored_bytes END, started_at) AS latest FROM storage
                 WHERE started_at BETWEEN {moment(at - self._measured_within)} AND {moment(at)} AND {condition}
                 GROUP BY table_id
             )""")

@@ -10,7 +10,7 @@ By = Literal["tenant", "user", "warehouse", "table", "day"]
 Period = Literal["day", "month", "year"]
 Money = Annotated[Decimal, Field(ge=0, le=10**9, decimal_places=6)]
 Day = Annotated[date, Field(ge=date(2000, 1, 1), le=date(2999, 12, 31))]
-_Name = Annotated[str, Field(min_length=1, max_length=300)]
+_Name = Annotated[str, Field(pattern="^[!-~]{1,300}$")]
 
 
 class RatesChange(Input, frozen=True):
@@ -45,7 +45,7 @@ class Selection(Input, frozen=True):
 
 
 class ChargesRequest(Selection, frozen=True):
-    by: By = "user"
+    by: By | None = Field(default=None, description="By default `user`; for the operator, `tenant`.")
     since: Day | None = Field(
         default=None, description="The first day, in UTC; by default that of the last one's month."
     )

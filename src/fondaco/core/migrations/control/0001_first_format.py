@@ -286,8 +286,8 @@ def upgrade() -> None:
         sa.Column("owner_id", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("terms", sa.JSON(), nullable=False),
-        sa.Column("told_since", sa.Date(), nullable=True),
-        sa.Column("told_percent", sa.BigInteger(), nullable=True),
+        sa.Column("since", sa.Date(), nullable=False),
+        sa.Column("told_percent", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_budgets_owner_id")),
         sa.PrimaryKeyConstraint("owner_id", "name", name=op.f("pk_budgets")),
     )
