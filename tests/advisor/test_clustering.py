@@ -174,3 +174,23 @@ def test_a_stream_is_clustered_until_its_key_is_masked(owner, client):
     assert owner.column(first_ids) != [1, 2, 3]
     owner.stream(stream, masks=[{"path": "customer"}])
     assert owner.column(first_ids) == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("key", "then", "masked"),
+    [("pay", "SELECT 1", "t"), ("part, pay", "SELECT 1", "base"), ("pay", "ALTER TABLE t CLUSTER BY NONE", "t")],
+)
+def test_a_table_loses_the_order_of_a_column_that_is_masked_later(owner, client, key, then, masked):
+    owner.sql("CREATE TABLE base AS SELECT n AS id, n % 2 AS part, -n AS pay FROM range(500) t(n)")
+    owner.sql(f"CREATE TABLE t CLUSTER BY ({key}) AS FROM base")
+    rows = owner.sql("FROM t ORDER BY id")
+
+    def likeness():
+        return owner.column("SELECT corr(id, at_) FROM (SELECT id, row_number() OVER () at_ FROM t WHERE part = 0)")[0]
+
+    eventually(lambda: likeness() < -0.99)
+    owner.sql(then)
+    client.masks.set(f"public.{masked}", "pay", unmasked_for=[owner.name])
+    eventually(lambda: abs(likeness()) < 0.5)
+    assert owner.sql("FROM t ORDER BY id") == rows
+    assert "part" not in key or owner.column("SELECT part FROM t") == [0] * 250 + [1] * 250

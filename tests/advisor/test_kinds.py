@@ -21,7 +21,7 @@ def subjects(client):
 
 
 def test_only_an_old_idle_table_without_dependants_is_dropped_and_it_can_be_restored(node, owner, client):
-    for name in ("idle", "read", "viewed", "tasked", "late"):
+    for name in ("idle", "read", "viewed", "tasked", "late", "back"):
         owner.sql(f"CREATE TABLE s.{name} AS SELECT 1 AS n")
     owner.sql("CREATE VIEW s.v AS FROM s.viewed")
     client.tasks.create("yearly", sql="SELECT * FROM s.tasked")
@@ -29,7 +29,8 @@ def test_only_an_old_idle_table_without_dependants_is_dropped_and_it_can_be_rest
         owner.send(owner.stream(stream), [{"n": 1}])
     assert subjects(client) == []
     node.clock.advance(days=31)
-    owner.sql("CREATE TABLE s.young AS SELECT 1 AS n; FROM s.read")
+    owner.sql("CREATE TABLE s.young AS SELECT 1 AS n; FROM s.read; DROP TABLE s.back")
+    owner.call("POST", "/dropped-tables/s.back/restore", {})
     owner.send("s.fed", [{"n": 2}])
     client.advice.automate()
     assert subjects(client) == ["s.idle", "s.late", "s.silent"]
@@ -143,3 +144,16 @@ def test_a_groups_view_of_a_stream_stays_the_groups(owner, client):
     client.tasks.change(task.name, min_interval_seconds=0)
     owner.send(stream, [{"page": 9, "visitor": "new"}])
     eventually(lambda: owner.column("SELECT visitors FROM s.pages WHERE page = 9"))
+
+
+def test_a_short_history_is_put_back_only_on_a_table_that_can_be_computed_again(owner, client):
+    owner.sql("CREATE TABLE s.base AS SELECT 1 AS n")
+    for name in ("mart", "reused") * 3:
+        owner.sql(f"CREATE OR REPLACE TABLE s.{name} AS FROM s.base")
+    for advice in client.advice.check().advice:
+        client.advice.accept(advice.id)
+    owner.sql("DROP TABLE s.mart; DROP TABLE s.reused")
+    owner.sql("CREATE TABLE s.mart AS FROM s.base; CREATE TABLE s.reused AS SELECT 'by hand' AS n")
+    client.advice.check()
+    states = {each.subject.rpartition(".")[2]: each.state for each in client.advice.list(state="all")}
+    assert states == {"mart": "accepted", "reused": "withdrawn"}

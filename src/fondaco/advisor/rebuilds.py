@@ -21,7 +21,7 @@ from fondaco.tables.models import Table
 from fondaco.tables.schema import tables, versions
 
 STANDING = ("cluster", "history")
-Fate = Literal["rebuilt", "undone"]
+Fate = Literal["rebuilt", "undone", "unfit"]
 
 
 async def follow(look: Look) -> None:
@@ -29,6 +29,9 @@ async def follow(look: Look) -> None:
     for row, table, fate in await tools.read(lambda db: list(_lost(look, db))):
         if fate == "undone":
             await tools.write(partial(ledger.close, row=row, state="rejected"))
+            continue
+        if fate == "unfit":
+            await tools.write(partial(_give_up, row))
             continue
         try:
             await KINDS[row.kind].apply(
@@ -45,7 +48,7 @@ def _lost(look: Look, db: Connection) -> Iterator[tuple[AdviceRow, Table, Fate]]
     for row in ledger.where(db, *wanted, *([ledger.seen_by(look.caller)] if look.caller else [])):
         for table in catalog.where(db, tables.c.name == row.subject, tables.c.owner_id == row.owner_id, catalog.LIVE):
             if table.kind != "view" and not _has_it(look, db, row, table):
-                yield row, table, "rebuilt" if _is_rebuilt(db, row, table) else "undone"
+                yield row, table, _fate(db, row, table)
 
 
 def _has_it(look: Look, db: Connection, row: AdviceRow, table: Table) -> bool:
@@ -57,12 +60,14 @@ def _has_it(look: Look, db: Connection, row: AdviceRow, table: Table) -> bool:
     return bool(heads.head_of(db, table).definition.cluster_by)
 
 
-def _is_rebuilt(db: Connection, row: AdviceRow, table: Table) -> bool:
+def _fate(db: Connection, row: AdviceRow, table: Table) -> Fate:
+    if row.kind == "history":
+        return "rebuilt" if history.is_recomputable(db, table) else "unfit"
     builds = select(func.max(versions.c.at)).where(
         versions.c.table_id == table.id, versions.c.operation.in_(history.BUILDS)
     )
     built_at = db.scalar(builds)
-    return bool(built_at and (table.id != row.table_id or built_at > row.applied_at))
+    return "rebuilt" if built_at and (table.id != row.table_id or built_at > row.applied_at) else "undone"
 
 
 def _again(row: AdviceRow, table: Table, tx: Transaction, caller: Caller) -> None:

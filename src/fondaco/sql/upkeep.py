@@ -7,17 +7,19 @@ import time
 from collections.abc import Sequence
 from concurrent import futures
 from datetime import timedelta
+from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
 from fondaco.core.jobs import report_failure
+from fondaco.core.schema import audit
 from fondaco.core.settings import MB
 from fondaco.governed.workspace import Workspace
 from fondaco.identity import principals
 from fondaco.identity.models import Caller
 from fondaco.sql.locks import LockTimeout
 from fondaco.sql.models import DEFAULT_WAREHOUSE, WarehouseBusy
-from fondaco.sql.writes.clustering import masked_columns, sorting_plan
+from fondaco.sql.writes.clustering import masked_columns, shuffled, sorting_plan
 from fondaco.sql.writes.evaluating import store
 from fondaco.sql.writes.writing import Found, Machinery, Writing
 from fondaco.tables import catalog, expiry, heads
@@ -31,6 +33,19 @@ TEMPORARY_LIFETIME = timedelta(days=1)
 _QUIET_ROUNDS = 2
 _MANY_FILES = 16
 ROUND_FILES = 32
+_SORTED = "-by"
+
+
+class Order(NamedTuple):
+    # The places of the columns.
+    key: list[int]
+    # Rows that the key does not tell apart lose their order, which may be that of a column now masked.
+    is_shuffled: bool
+
+    @property
+    def tag(self) -> str:
+        digest = hashlib.sha256(repr(tuple(self)).encode()).hexdigest()[:8]
+        return _SORTED + digest if self.key or self.is_shuffled else ""
 
 
 class TableUpkeep:
@@ -43,6 +58,7 @@ class TableUpkeep:
         # Only hints: the sweep reaches every table in any case.
         self._written: dict[str, float] = {}
         self._swept: set[str] = set()
+        self._audited: int | None = None
 
     def note_write(self, table: Table) -> None:
         if table.kind == "table" and not table.is_temporary:
@@ -54,6 +70,7 @@ class TableUpkeep:
 
     def run(self, stopping: threading.Event) -> None:
         assert self.loop is not None
+        self._note_masks()
         quiet_since = time.monotonic() - _QUIET_ROUNDS * self._machinery.settings.tables.upkeep_seconds
         for table_id in [*self._written, *self._swept]:
             written_at, is_swept = self._written.get(table_id, 0), table_id in self._swept
@@ -76,24 +93,34 @@ class TableUpkeep:
                 del self._written[table_id]
         self._machinery.files.discard_abandoned()
 
+    def _note_masks(self) -> None:
+        """A mask also reaches the tables that are derived from its own, so all that have a key are looked at."""
+        with self._store.snapshot() as db:
+            last = db.scalar(select(func.max(audit.c.position))) or 0
+            since = audit.c.position > (last if self._audited is None else self._audited)
+            if names := set(db.scalars(select(audit.c.subject).where(since, audit.c.action == "masks.changed"))):
+                for table in catalog.where(db, tables.c.kind == "table", catalog.LIVE):
+                    if table.name in names or heads.head_of(db, table).definition.cluster_by:
+                        self._written.setdefault(table.id, 0)
+        self._audited = last
+
     async def _tend(self, table_id: str, is_quiet: bool, is_swept: bool) -> bool:
         """Whether it rewrote files, so that there may be more to do."""
         machinery = self._machinery
         if (state := await asyncio.to_thread(self._state, table_id, is_swept)) is None:
             return False
-        found, owner, key = state
+        found, owner, order = state
         transaction = machinery.new_transaction()
         writing = Writing(machinery, owner, transaction, Workspace, None, DEFAULT_WAREHOUSE, "UTC", {})
-        tag = f"-by{hashlib.sha256(repr(key).encode()).hexdigest()[:8]}" if key else ""
         chosen = choose(
             await asyncio.to_thread(writing.files_of, found),
             int(machinery.settings.tables.target_file_mb * MB),
-            tag,
+            order.tag,
             is_quiet,
         )
         try:
             # Writers are held up only for the commit. If one has replaced these files by then, the work is dropped.
-            new = await self._merged(writing, found, chosen, key, tag) if chosen else []
+            new = await self._merged(writing, found, chosen, order) if chosen else []
             if chosen or is_swept:
                 await transaction.lock(found.table.name)
                 await asyncio.to_thread(self._commit, found, chosen, new)
@@ -103,32 +130,35 @@ class TableUpkeep:
             await asyncio.to_thread(expiry.vacuum, self._delta, dataset_of(table_id), found.table.history, ())
         return bool(chosen)
 
-    def _state(self, table_id: str, is_swept: bool) -> tuple[Found, Caller, list[int]] | None:
-        """The table, its owner, and the places of its clustering columns; None if it needs no more."""
+    def _state(self, table_id: str, is_swept: bool) -> tuple[Found, Caller, Order] | None:
+        """The table, its owner, and the order that its rows should have; None if it needs no more."""
         with self._store.snapshot() as db:
             table = next(iter(catalog.where(db, tables.c.id == table_id, catalog.LIVE)), None)
-            state = self._described(db, table) if table else None
+            is_tended = table and table.kind == "table" and not table.is_temporary
+            state = self._described(db, table) if table and is_tended else None
         if table and is_swept:
             with self._store.transaction() as tx:
                 heads.forget_old(tx, table)
                 if table.is_temporary and table.created_at + TEMPORARY_LIFETIME < tx.now:
                     catalog.change(tx, table, dropped_at=tx.now)
-        return state if table and table.kind == "table" and not table.is_temporary else None
+        return state
 
-    def _described(self, db: Connection, table: Table) -> tuple[Found, Caller, list[int]]:
+    def _described(self, db: Connection, table: Table) -> tuple[Found, Caller, Order]:
         head, owner = heads.head_of(db, table), principals.by_id(db, table.owner_id)
         assert owner is not None
         definition, names = head.definition, [column.name for column in head.definition.columns]
-        masked = masked_columns(db, table, definition) if definition.cluster_by else set()
+        was_sorted = any(_SORTED in file.name for file in self._machinery.files.at(table.id, head.delta_version))
+        masked = masked_columns(db, table, definition) if definition.cluster_by or was_sorted else set()
         key = [names.index(name) for name in definition.cluster_by if name not in masked]
-        return Found(table, head), principals.imagined(db, owner, self._store.clock.now()), key
+        return Found(table, head), principals.imagined(db, owner, self._store.clock.now()), Order(key, bool(masked))
 
-    async def _merged(
-        self, writing: Writing, found: Found, files: Sequence[RowFile], key: list[int], tag: str
-    ) -> list[RowFile]:
+    async def _merged(self, writing: Writing, found: Found, files: Sequence[RowFile], order: Order) -> list[RowFile]:
         queries = self._machinery.queries
         async with queries.running(writing.caller, "-- upkeep", DEFAULT_WAREHOUSE, refreshes=False) as run:
-            return (await store(writing, run, None, sorting_plan(writing, found, files, key), files, tag))[0]
+            plan, relations = sorting_plan(writing, found, files, order.key), None
+            if order.is_shuffled:
+                relations, plan = await shuffled(run, plan)
+            return (await store(writing, run, relations, plan, (), order.tag))[0]
 
     def _commit(self, found: Found, old: Sequence[RowFile], new: Sequence[RowFile]) -> None:
         """With no change, this rolls back a version that was never published, before vacuum could go by it."""

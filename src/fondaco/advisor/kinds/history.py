@@ -50,11 +50,11 @@ def _rebuilt(look: Look, db: Connection) -> list[tuple[Table, list[tuple[str, in
         (table, earlier)
         for table in look.tables(db, tables.c.kind == "table", tables.c.history_days > DAYS)
         if len(earlier := builds.get((table.name, table.owner_id), [])[:-1]) >= _LEAST_BUILDS
-        and _is_recomputable(db, table)
+        and is_recomputable(db, table)
     ]
 
 
-def _is_recomputable(db: Connection, table: Table) -> bool:
+def is_recomputable(db: Connection, table: Table) -> bool:
     definition = heads.head_of(db, table).definition
     operations = set(db.scalars(select(versions.c.operation).filter_by(table_id=table.id)))
     if not definition.sources or not operations <= {*BUILDS, "alter", "comment"}:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select
 from fondaco.access.lifecycle import Lifecycle
 from fondaco.advisor.looking import AdviceRow, Lead, Look, Tools, in_words
 from fondaco.advisor.models import Proposal
+from fondaco.core.schema import audit
 from fondaco.engine.quoting import qualified
 from fondaco.identity.models import Caller
 from fondaco.identity.schema import tenants
@@ -23,7 +24,10 @@ _AT_ONCE = 1000
 
 
 async def leads(look: Look) -> list[Lead]:
-    old = await look.tools.read(lambda db: look.tables(db, tables.c.kind != "view", tables.c.created_at < look.since))
+    # Whoever has just restored a table wants it, though no query shows that.
+    restored = select(audit.c.subject).where(audit.c.action == "table.restored", audit.c.at >= look.since)
+    is_old = (tables.c.created_at < look.since) & tables.c.name.not_in(restored)
+    old = await look.tools.read(lambda db: look.tables(db, tables.c.kind != "view", is_old))
     if not old:
         return []
     # By id whoever owned it, since a table that was handed over was used all the same.

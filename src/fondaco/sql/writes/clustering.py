@@ -8,12 +8,14 @@ from sqlalchemy import Connection
 from fondaco.access import masks
 from fondaco.core.store import Store
 from fondaco.engine.errors import SqlNotAllowed
-from fondaco.engine.models import WritePlan
+from fondaco.engine.models import Relation, WritePlan
+from fondaco.engine.quoting import identifier
 from fondaco.governed.ancestry import Ancestry, Eyes
 from fondaco.governed.plain_tables import PlainTable, field_of
 from fondaco.governed.policy import Policy
 from fondaco.governed.sight import Sight, rules_of
 from fondaco.identity.models import Caller
+from fondaco.sql.queries import Run
 from fondaco.sql.writes.evaluating import clear_rows, plan_for, written
 from fondaco.sql.writes.row_queries import columns_named
 from fondaco.sql.writes.writing import Found, Writing
@@ -53,3 +55,12 @@ def sorting_plan(writing: Writing, found: Found, files: Sequence[RowFile], key: 
     """Rewrites these files together, in the order of the columns at these places."""
     plan = plan_for(writing, [written(each, was=each.name) for each in found.head.definition.columns])
     return replace(plan, old=clear_rows(writing, found, files), order_by=key)
+
+
+async def shuffled(run: Run, plan: WritePlan) -> tuple[list[Relation], WritePlan]:
+    """The same rewriting, from rows in no order at all."""
+    assert plan.old is not None
+    names = ", ".join(identifier(each.name) for each in plan.columns)
+    await run.engine.analyze(f"SELECT {names} FROM stored ORDER BY random()", None, "UTC")
+    columns = [replace(each, value=at, was=None) for at, each in enumerate(plan.columns)]
+    return [plan.old], replace(plan, columns=columns, width=len(columns), old=None)
