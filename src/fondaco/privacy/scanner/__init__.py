@@ -1,0 +1,1 @@
+"""Judges fields by their names, their neighbours and samples of their values."""
