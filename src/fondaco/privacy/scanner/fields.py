@@ -27,7 +27,7 @@ def fields_of(samples: Iterable[Sample], book: Rulebook) -> dict[Keys, list[str]
     for given, values in samples:
         path: Keys = ()
         for key in given:
-            is_data = _is_data(key, book) if path else _PERSONAL_KEY.search(key[:300])
+            is_data = _is_data(path, key, book)
             if is_data and path:
                 fields[path].append(key)
             path = (*path, ANY_KEY if is_data else key)
@@ -41,8 +41,8 @@ def _walk(path: Keys, values: list[Any], book: Rulebook) -> Iterator[tuple[Keys,
     children = defaultdict[str, list[Any]](list)
     uses = Counter(key for each in objects for key in each)
     # In a record the same keys come again and again.
-    is_map = len(uses) >= _MIN_MAP_KEYS and len(objects) >= 10 and uses.total() < 1.5 * len(uses)
-    data = {key for key in uses if (is_map and uses[key] < len(objects) / 2) or _is_data(str(key), book)}
+    is_map = path and len(uses) >= _MIN_MAP_KEYS and len(objects) >= 10 and uses.total() < 1.5 * len(uses)
+    data = {key for key in uses if (is_map and uses[key] < len(objects) / 2) or _is_data(path, str(key), book)}
     for each in objects:
         for key, value in each.items():
             children[ANY_KEY if key in data else str(key)].append(value)
@@ -88,6 +88,9 @@ def _decoded(value: bytes) -> str | None:
         return None
 
 
-def _is_data(key: str, book: Rulebook) -> bool:
+def _is_data(holder: Keys, key: str, book: Rulebook) -> bool:
     key = key[:300]
-    return bool(_PERSONAL_KEY.search(key) or _DATA_KEY.search(key)) or (" " in key and is_full_name(key, book))
+    if _PERSONAL_KEY.search(key):
+        return True
+    # A column may well be named 2024-01-31.
+    return bool(holder) and bool(_DATA_KEY.search(key) or (" " in key and is_full_name(key, book)))

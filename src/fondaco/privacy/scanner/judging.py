@@ -1,7 +1,8 @@
 """Judges fields by their names, their neighbours and samples of their values."""
 
 import random
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fondaco.privacy.scanner.entities import Recogniser
@@ -13,7 +14,7 @@ from fondaco.privacy.scanner.validators import validator
 from fondaco.privacy.scanner.words import folded
 from fondaco.tables.paths import Keys
 
-_MAX_VALUES = 1000
+MAX_VALUES = 1000
 # More would not change what a whole column is, though they might hold one more email in a text.
 _MAX_VALIDATED = 60
 _ABOUT_PEOPLE = {"person_name", "email", "phone", "birth_date", "national_id", "username", "address"}
@@ -35,16 +36,25 @@ def judge(
         for path, texts in fields_of(samples, book).items()
         if (telling := _telling(texts, book))
     ]
-    alone = [_detect(field, book, None) for field in fields]
-    of_people = {each.path[:-1] for each in alone if each and each.kind in _ABOUT_PEOPLE}
+    alone = [_detect(field, (each for each in book.entries if not each.rule.neighbours), book) for field in fields]
+    kinds = defaultdict[Keys, set[str]](set)
+    for found in filter(None, alone):
+        kinds[found.path[:-1]].add(found.kind)
     detections = []
     for at, (field, detection) in enumerate(zip(fields, alone, strict=True)):
-        neighbours = {"people"} if field.path[:-1] in of_people else set()
+        siblings = kinds[field.path[:-1]]
+        neighbours = {"people"} if field.naming.is_of_person or siblings & _ABOUT_PEOPLE else set()
         if any(each and each.kind == "address" for each in alone[max(at - 2, 0) : at]):
             neighbours.add("address")
-        detection = detection or _detect(field, book, neighbours)
+        # One postal code or birth date is enough for a record, so no other is guessed at.
+        wanted = (
+            each for each in book.entries if each.rule.kind not in siblings or each.rule.kind in field.naming.hinted
+        )
+        detection = detection or _detect(field, (each for each in wanted if each.rule.neighbours in neighbours), book)
         if recogniser and not detection:
-            detection = recogniser.detect(field.path, field.texts, book, field.naming.gives("no_other_meaning", "person_name"))
+            detection = recogniser.detect(
+                field.path, field.texts, book, field.naming.gives("no_other_meaning", "person_name")
+            )
         if detection:
             detections.append(detection)
     return detections
@@ -59,18 +69,14 @@ def _telling(texts: list[str], book: Rulebook) -> list[str]:
         if text.strip("-_.?0xX#/ ") and not text.startswith("***") and folded(text[:20]) not in placeholders
     ]
     random.Random(0).shuffle(distinct)
-    return [text.encode(errors="replace").decode() for text in distinct[:_MAX_VALUES]]
+    return [text.encode(errors="replace").decode() for text in distinct[:MAX_VALUES]]
 
 
-def _detect(field: _Field, book: Rulebook, neighbours: Collection[str] | None) -> Detection | None:
-    """By the rules that ask for no neighbours or, once those are known, by the rules that do."""
-    if neighbours is not None and field.naming.held_by_person:
-        neighbours = {*neighbours, "people"}
-    for entry in book.entries:
+def _detect(field: _Field, entries: Iterable[Entry], book: Rulebook) -> Detection | None:
+    for entry in entries:
         rule = entry.rule
         if (
-            (rule.neighbours is None if neighbours is None else rule.neighbours in neighbours)
-            and len(field.texts) >= rule.min_values
+            len(field.texts) >= rule.min_values
             and field.naming.gives(rule.needs, rule.kind)
             and not (rule.unless and entry.unless.among(field.naming.words))
             and (share := _share(entry, field.texts, book)) >= rule.share

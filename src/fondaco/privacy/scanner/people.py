@@ -51,7 +51,7 @@ def known_names(texts: list[str], book: Rulebook) -> list[bool]:
 def is_name_handle(text: str, book: Rulebook) -> bool:
     """As people choose them: jsmith, anna.rossi, maria84."""
     given, surnames = book.words["given_names"], book.words["surnames"]
-    return any(
+    return any(_is_listed(word, book) for word in words_of(text) if len(word) > 3) or any(
         part in given or part in surnames
         for word in words_of(text)
         for size in range(4, len(word) + 1)

@@ -5,9 +5,45 @@ import re
 import phonenumbers
 
 # Where a number without a country code is tried. One with a code may be of any country.
-_REGIONS = (
-    "US GB DE FR ES IT PL NL SE PT BR MX IN CN JP KR RU UA TR AU CH BE RO CZ ID VN TH PH ZA NG EG SA AE IL PK CO AR"
-).split()  # noqa: SIM905
+_REGIONS = [
+    "US",
+    "GB",
+    "DE",
+    "FR",
+    "ES",
+    "IT",
+    "PL",
+    "NL",
+    "SE",
+    "PT",
+    "BR",
+    "MX",
+    "IN",
+    "CN",
+    "JP",
+    "KR",
+    "RU",
+    "UA",
+    "TR",
+    "AU",
+    "CH",
+    "BE",
+    "RO",
+    "CZ",
+    "ID",
+    "VN",
+    "TH",
+    "PH",
+    "ZA",
+    "NG",
+    "EG",
+    "SA",
+    "AE",
+    "IL",
+    "PK",
+    "CO",
+    "AR",
+]
 _MARKED = re.compile(r"\+\d|\(\d{2,5}\) ?\d")
 _TRIALS = 5
 

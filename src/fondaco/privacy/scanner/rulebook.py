@@ -22,8 +22,9 @@ class Entry(NamedTuple):
 class Rulebook:
     def __init__(self, added: list[RuleFile]) -> None:
         every = [*added, *_built_in()]
-        self.names = {kind: Terms(terms) for kind, terms in _merged(file.names for file in every).items()}
-        self.hints = {kind: Terms(terms) for kind, terms in _merged(file.hints for file in every).items()}
+        self.names = _merged(file.names for file in every)
+        self.whole_names = _merged(file.whole_names for file in every)
+        self.hints = _merged(file.hints for file in every)
         self.words: dict[WordList, frozenset[str]] = {
             name: frozenset(folded(word) for file in every for word in file.words.get(name, ()))
             for name in {name for file in every for name in file.words}
@@ -36,7 +37,7 @@ class Rulebook:
         self.entries[:0] = [
             _entry(Rule(id=kind, kind=kind, needs="name", confidence=0.8), file, trusted=False)
             for file in added
-            for kind in file.names
+            for kind in file.names | file.whole_names
             if kind not in ruled
         ]
 
@@ -52,12 +53,12 @@ def _built_in() -> list[RuleFile]:
     return [RuleFile.model_validate(tomllib.loads(file.read_text("utf-8"))) for file in found]
 
 
-def _merged(tables: Iterable[dict[str, tuple[str, ...]]]) -> dict[str, list[str]]:
+def _merged(tables: Iterable[dict[str, tuple[str, ...]]]) -> dict[str, Terms]:
     merged = defaultdict[str, list[str]](list)
     for table in tables:
         for kind, terms in table.items():
             merged[kind] += terms
-    return merged
+    return {kind: Terms(terms) for kind, terms in merged.items()}
 
 
 def _entry(rule: Rule, file: RuleFile, trusted: bool) -> Entry:

@@ -15,9 +15,11 @@ BUILT_IN_VALIDATORS = (
     *("name_handle", "sometimes_zero_led"),
 )
 
-Needs = Literal["name", "hint", "no_other_meaning", "nothing"]
-WordList = Literal["attributes", "things", "people", "given_names", "surnames", "surname_endings", "not_names",
-                   "streets", "street_endings", "placeholders"]  # fmt: skip
+Needs = Literal["name", "plain_hint", "hint", "no_other_meaning", "nothing"]
+WordList = Literal[
+    "attributes", "things", "people", "parts", "labels", "qualifiers", "placeholders",
+    "given_names", "surnames", "surname_endings", "not_names", "streets", "street_endings",
+]  # fmt: skip
 _Label = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]{0,62}$")]
 _Words = Annotated[tuple[str, ...], BeforeValidator(lambda given: given.split() if isinstance(given, str) else given)]
 
@@ -47,7 +49,7 @@ class Rule(BaseModel, frozen=True, extra="forbid"):
     def _tests_something(self) -> Self:
         if self.within and not self.pattern:
             raise ValueError("`within` needs a pattern")
-        if not (self.pattern or self.validators or self.needs in ("name", "hint")):
+        if not (self.pattern or self.validators or self.needs in ("name", "plain_hint", "hint")):
             raise ValueError('it would flag every field; give a pattern, validators, or needs = "name"')
         return self
 
@@ -56,6 +58,7 @@ class RuleFile(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=Tru
     name: _Label
     version: str = Field(pattern=r"^[\w.+-]{1,40}$")
     names: dict[_Label, _Words] = {}
+    whole_names: dict[_Label, _Words] = {}
     hints: dict[_Label, _Words] = {}
     words: dict[WordList, _Words] = {}
     rules: tuple[Rule, ...] = Field(default=(), max_length=100)
@@ -99,11 +102,9 @@ def linear_matches(rule: Rule, texts: list[str]) -> list[list[str]]:
     # Alone first, so that a pattern cannot close the group around it.
     pc.match_substring_regex(pa.array([""]), pattern)
     column = pa.array(texts, pa.string())
-    if not rule.within:
-        fits = pc.match_substring_regex(column, f"^(?:{pattern})$").to_pylist()
+    if not (rule.within and rule.validators):
+        fits = pc.match_substring_regex(column, pattern if rule.within else f"^(?:{pattern})$").to_pylist()
         return [[text] if fit else [] for text, fit in zip(texts, fits, strict=True)]
-    if not rule.validators:
-        return [[text] if fit else [] for text, fit in zip(texts, pc.match_substring_regex(column, pattern).to_pylist(), strict=True)]
     # Arrow extracts only where every group has a name, so the first match is marked off instead.
     marked = pc.replace_substring_regex(column, f"(?s:^.*?)({pattern})(?s:.*$)", "\0\\1").to_pylist()
     return [[text[1:]] if text.startswith("\0") else [] for text in marked]

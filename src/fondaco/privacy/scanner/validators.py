@@ -4,7 +4,9 @@ import ipaddress
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from importlib import import_module
+from types import ModuleType
 
 from fondaco.privacy.scanner import people, phones
 from fondaco.privacy.scanner.rulebook import Rulebook
@@ -15,6 +17,7 @@ Validator = Callable[[list[str], Rulebook], list[bool]]
 _YEAR = re.compile(r"(?<!\d)(19\d\d|20\d\d)(?:\d{4})?(?!\d)")
 _DATE = re.compile(r"\d{1,2}[-/. ]+\w{1,9}[-/., ]+\d{2}|\d{6}|\d{8}|-?\d{8,13}|.*\d.*[年년].*")
 _DIGIT = re.compile(r"\d")
+_HOUSE_NUMBER = re.compile(r"(?:^|[\s,.:#])\d[\d/-]{0,8}[A-Za-z]?(?:$|[\s,/])")
 _EASTERN_ADDRESS = re.compile(r"[都道府県市区省县].{0,20}(?:丁目|番地|\d-\d|[路街道巷].{0,8}\d)|[로길] ?\d|ถนน|ซอย")
 _NO_ADDRESS = re.compile(r"://|@|^[\da-fA-Fx:./-]+$")
 
@@ -22,12 +25,21 @@ _NO_ADDRESS = re.compile(r"://|@|^[\da-fA-Fx:./-]+$")
 def validator(name: str) -> Validator:
     if name in _BUILT_IN:
         return _BUILT_IN[name]
-    is_valid = import_module(name).is_valid
-    return lambda texts, _: [is_valid(re.sub("[ -]", "", text) if name == "stdnum.luhn" else text) for text in texts]
+    return _each(partial(_passes, import_module(name)))
+
+
+def _passes(module: ModuleType, text: str) -> bool:
+    try:
+        # Unlike the numbers of countries, a bare checksum drops no separators.
+        return bool(module.is_valid(text if hasattr(module, "compact") else re.sub("[ -]", "", text)))
+    except (ValueError, LookupError):
+        return False
 
 
 def _is_coordinate(text: str) -> bool:
-    numbers = [abs(float(each)) for each in re.findall(r"\d+(?:\.\d+)?", text if "." in text else text.replace(",", "."))]
+    numbers = [
+        abs(float(each)) for each in re.findall(r"\d+(?:\.\d+)?", text if "." in text else text.replace(",", "."))
+    ]
     return bool(numbers) and max(numbers[:2]) <= 180 and (len(numbers) == 1 or min(numbers[:2]) <= 90)
 
 
@@ -76,7 +88,8 @@ def _is_address(text: str, book: Rulebook) -> bool:
 def _is_street_address(text: str, book: Rulebook) -> bool:
     words = text.split()
     is_prose = sum(word.isascii() and word.islower() for word in words) > max(3, len(words) / 2) and not text.islower()
-    return bool(_DIGIT.search(text)) and not is_prose and not _NO_ADDRESS.search(text) and _has_street(text, book)
+    has_number = _HOUSE_NUMBER.search(text) if text.isascii() else _DIGIT.search(text)
+    return bool(has_number) and not is_prose and not _NO_ADDRESS.search(text) and _has_street(text, book)
 
 
 def _sometimes_zero_led(texts: list[str]) -> list[bool]:
