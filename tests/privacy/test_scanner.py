@@ -39,6 +39,8 @@ def kinds(columns, *more_rules, table="shop.events"):
         ("geometry.coordinates", [13.40495, 52.52001], "geo_coordinates"),
         ("c1", "SW1A 1AA", "postal_code"),
         ("billing_cap", "00184", "postal_code"),
+        ("lat", "5.25201E+01", "geo_coordinates"),
+        ("dob", "29274", "birth_date"),
         ("CEP", "01310-100", "postal_code"),
         ("c1", "Via Roma 12, Milano", "address"),
         ("адрес", "Тверская 7", "address"),

@@ -15,7 +15,7 @@ from fondaco.privacy.scanner.words import words_of
 Validator = Callable[[list[str], Rulebook], list[bool]]
 
 _YEAR = re.compile(r"(?<!\d)(19\d\d|20\d\d)(?:\d{4})?(?!\d)")
-_DATE = re.compile(r"\d{1,2}[-/. ]+\w{1,9}[-/., ]+\d{2}|\d{6}|\d{8}|-?\d{8,13}|.*\d.*[年년].*")
+_DATE = re.compile(r"\d{1,2}[-/. ]+\w{1,9}[-/., ]+\d{2}|\d{5,6}|-?\d{8,13}|.*\d.*[年년].*")
 _DIGIT = re.compile(r"\d")
 _HOUSE_NUMBER = re.compile(r"(?:^|[\s,.:#])\d[\d/-]{0,8}[A-Za-z]?(?:$|[\s,/])")
 _EASTERN_ADDRESS = re.compile(r"[都道府県市区省县].{0,20}(?:丁目|番地|\d-\d|[路街道巷].{0,8}\d)|[로길] ?\d|ถนน|ซอย")
@@ -38,7 +38,8 @@ def _passes(module: ModuleType, text: str) -> bool:
 
 def _is_coordinate(text: str) -> bool:
     numbers = [
-        abs(float(each)) for each in re.findall(r"\d+(?:\.\d+)?", text if "." in text else text.replace(",", "."))
+        abs(float(each))
+        for each in re.findall(r"\d+(?:\.\d+)?(?:[eE][-+]\d+)?", text if "." in text else text.replace(",", "."))
     ]
     return bool(numbers) and max(numbers[:2]) <= 180 and (len(numbers) == 1 or min(numbers[:2]) <= 90)
 
