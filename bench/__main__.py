@@ -4,7 +4,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from bench import advice, ingest, kafka, lineage, manifests, masks, postgres, queries, typed, usage, writes
+from bench import advice, ingest, kafka, lineage, manifests, masks, pii, postgres, queries, typed, usage, writes
 from bench.report import HEADER
 from fondaco.demo.orders import order_events
 
@@ -15,6 +15,7 @@ BENCHMARKS = {
         *(typed.narrow, typed.wide, typed.aggregates, masks.policies, queries.scan, queries.small_query),
         *(kafka.draining, kafka.kafka_latency, manifests.applying, writes.create_table, postgres.wire),
         *(usage.recording, usage.questions, lineage.impact, advice.clustering, advice.no_advice),
+        *(pii.scanning, pii.other_locales),
     )
 }
 

@@ -1,4 +1,4 @@
-"""The scanner beside Presidio. `PII_COLUMNS` names a file of labelled columns; without it, generated ones are used."""
+"""The scanner beside Presidio. Without the public test set beside the checkout, generated columns are used."""
 
 import json
 import os
@@ -31,8 +31,8 @@ PRESIDIO_KINDS = {
 
 
 def scanning(_events, _path):
-    if given := os.environ.get("PII_COLUMNS"):
-        columns = [json.loads(line) for line in Path(given).read_text("utf-8").splitlines()]
+    if (labelled := Path(__file__).parents[2] / "shared" / "data" / "pii" / "columns.ndjson").exists():
+        columns = [json.loads(line) for line in labelled.read_text("utf-8").splitlines()]
     else:
         columns = generated()[::4]
     labels = [column["label"] for column in columns]
@@ -45,7 +45,13 @@ def scanning(_events, _path):
     for measure, by_kind in (("personal or not", False), ("by kind", True)):
         theirs = tuned(results, labels, by_kind)
         detail = f"{len(columns)} columns; Presidio, tuned on them, {f1(theirs, labels, by_kind):.2f}"
-        yield Figure(f"scanner's F1, {measure}", f1(ours, labels, by_kind), "", detail, *((0.9, 0.95) if given else ()))
+        yield Figure(
+            f"scanner's F1, {measure}",
+            f1(ours, labels, by_kind),
+            "",
+            detail,
+            *((0.9, 0.95) if labelled.exists() else ()),
+        )
     values = sum(map(len, results))
     detail = f"{rate(values, seconds)} against {rate(values, their_seconds)}"
     yield Figure("values scanned, against Presidio", their_seconds / seconds, "×", detail, 20)

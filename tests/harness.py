@@ -131,6 +131,8 @@ class Node:
     def __init__(self, data, clock=None, pg_port=0, **settings):
         self.data, self.clock = data, clock or MovableClock()
         ready = threading.Event()
+        # A scan that came at some moment of a test would mask its data for colleagues.
+        settings.setdefault("privacy", {"poll_seconds": 3600})
         self.server = Server(
             Settings(data=data, port=0, pg_port=pg_port, **settings), lambda *_: ready.set(), self.clock
         )
@@ -151,7 +153,8 @@ class Process:
 
     def __init__(self, folder, *arguments, port=0, **variables):
         self.data, self.log = folder / "data", folder / f"server-{secrets.token_hex(4)}.log"
-        environment = {**os.environ, "XDG_STATE_HOME": str(folder / "state"), "FONDACO_PG_PORT": "0", **variables}
+        environment = {**os.environ, "XDG_STATE_HOME": str(folder / "state"), "FONDACO_PG_PORT": "0"}
+        environment |= {"FONDACO_PRIVACY__POLL_SECONDS": "3600", **variables}
         command = [sys.executable, "-m", "fondaco", "serve", "--data", self.data, "--port", str(port), *arguments]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=log)

@@ -22,7 +22,7 @@ def test_only_those_named_see_the_value_and_owners_are_no_exception(owner, stran
     owner.send(stream, [{"customer": {"email": "a@example.com"}}, {}])
     assert owner.column(f"SELECT customer_email FROM {stream} ORDER BY _id") == ["***", None]
     assert stranger.column(f"SELECT customer_email FROM {stream} ORDER BY _id") == ["a@example.com", None]
-    with refused("only those who see all"):
+    with refused("only its own tenant reads it"):
         owner.sql(f"FROM {stream}__quarantine")
     assert stranger.sql(f"FROM {stream}__quarantine") == []
     assert stranger.call("GET", f"/streams/{stream}")["masks"] is None

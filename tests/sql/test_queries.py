@@ -55,7 +55,7 @@ def test_information_schema_shows_what_the_caller_may_read(owner, stranger, orde
     owner.grant(owner.stream("sales.dropbox"), stranger.name, "write")
     assert stranger.sql(listed) == []
     owner.grant(orders, stranger.name)
-    assert sorted(stranger.column(listed)) == [orders, f"{orders}__quarantine", f"{orders}__raw"]
+    assert sorted(stranger.column(listed)) == [orders, f"{orders}__raw"]
     assert stranger.sql(f"FROM {owner.tenant}.information_schema.schemata") == [[owner.tenant, "sales", owner.name]]
     columns = "SELECT column_name, data_type FROM information_schema.columns WHERE table_name = 'orders__raw'"
     assert stranger.sql(columns) == [row[:2] for row in stranger.sql(f"DESCRIBE {orders}__raw")]

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from fondaco.access.models import Mask, MaskRequest
+from fondaco.access.patterns import rules_of
 from fondaco.access.schema import hash_keys, mask_sets
 from fondaco.core.errors import AccessDenied
 from fondaco.core.models import new_id
 from fondaco.core.store import Transaction
-from fondaco.engine.json_masking import as_words, descend, folded
+from fondaco.engine.json_masking import as_words, descend, folded, rule_here
 from fondaco.engine.models import MaskRule
 from fondaco.identity import principals, reservations
 from fondaco.identity.models import Caller
@@ -33,6 +34,10 @@ class StoredMask(Struct, frozen=True):
     unmasked_for: frozenset[str]
     key_owner: str
     sealed: bool = False
+    # It stands for a finding of personal data, and is not the owner's to list or lift.
+    is_guard: bool = False
+    # A guard does nothing while one of the owner's masks covers its field.
+    is_idle: bool = False
 
 
 _MASKS = msgspec.json.Decoder(list[StoredMask])
@@ -47,7 +52,36 @@ _CLEAR, _ADD = delete(mask_sets).where(mask_sets.c.table_id == bindparam("id")),
 
 
 def masks_of(db: Connection, table: Table) -> list[StoredMask]:
+    """Those in force, guards included."""
+    return _in_force(db.scalar(_OF_TABLE, {"id": table.id}) or b"[]")
+
+
+def own_masks(db: Connection, table: Table) -> list[StoredMask]:
+    return _without_guards(masks_of(db, table))
+
+
+def covers(masks: Sequence[StoredMask], keys: Keys) -> bool:
+    return rule_here(descend(rules_of((mask.paths, mask.rule) for mask in masks), keys)) is not None
+
+
+def guard(tx: Transaction, table: Table, fields: Sequence[frozenset[Keys]]) -> None:
+    """Mask just these for all but the table's owner, beside the masks that it has made. Each may have several names."""
+    before, exempt = _stored(tx.db, table), frozenset([table.owner_id])
+    guards = [StoredMask([], paths, MaskRule("redact"), exempt, table.owner_id, is_guard=True) for paths in fields]
+    if guards != [replace(mask, is_idle=False) for mask in before if mask.is_guard]:
+        _save(tx, table, _without_guards(before) + guards)
+
+
+def _stored(db: Connection, table: Table) -> list[StoredMask]:
     return _MASKS.decode(db.scalar(_OF_TABLE, {"id": table.id}) or b"[]")
+
+
+def _in_force(encoded: bytes) -> list[StoredMask]:
+    return [mask for mask in _MASKS.decode(encoded) if not mask.is_idle]
+
+
+def _without_guards(masks: Sequence[StoredMask]) -> list[StoredMask]:
+    return [mask for mask in masks if not mask.is_guard]
 
 
 def of_ancestor(db: Connection, table: Ancestor, heir: Ancestor | None) -> list[StoredMask]:
@@ -60,7 +94,7 @@ def of_ancestor(db: Connection, table: Ancestor, heir: Ancestor | None) -> list[
         wanted |= (mask_sets.c.table_id == table.id) | (
             (mask_sets.c.table_name == table.name) & (mask_sets.c.owner_id == table.owner_id)
         )
-    return [mask for row in db.scalars(select(mask_sets.c.masks).where(wanted)) for mask in _MASKS.decode(row)]
+    return [mask for row in db.scalars(select(mask_sets.c.masks).where(wanted)) for mask in _in_force(row)]
 
 
 def follow_column(tx: Transaction, table: Table, old: str, new: str) -> None:
@@ -71,7 +105,7 @@ def follow_column(tx: Transaction, table: Table, old: str, new: str) -> None:
         by_words = any(len(path) == 1 and descend(((as_words(path[0]), mask.rule),), [old]) for path in mask.paths)
         return replace(mask, paths=mask.paths | {(new, *rest) for rest in (*covering, *[()] * by_words)})
 
-    if masks := masks_of(tx.db, table):
+    if masks := _stored(tx.db, table):
         _save(tx, table, list(map(moved, masks)))
 
 
@@ -85,13 +119,13 @@ def beyond_control(db: Connection, caller: Caller, name: str, owner_id: str) -> 
     named = catalog.starts_with(name[:-1]) if name.endswith("*") else tables.c.name == name
     found = select(mask_sets.c.masks).join(tables, tables.c.id == mask_sets.c.table_id)
     rows = db.scalars(found.where(named, tables.c.owner_id == owner_id, catalog.LIVE))
-    applying = applying_to([mask for row in rows for mask in _MASKS.decode(row)], caller)
+    applying = applying_to([mask for row in rows for mask in _in_force(row)], caller)
     return [mask for mask in applying if mask.sealed or owner_id not in caller.acts_as]
 
 
 def owners_exempting(db: Connection, principal_id: str) -> set[str]:
     rows = db.execute(select(mask_sets.c.owner_id, mask_sets.c.masks))
-    return {row.owner_id for row in rows if any(principal_id in mask.unmasked_for for mask in _MASKS.decode(row.masks))}
+    return {row.owner_id for row in rows if principal_id in _exempt(_without_guards(_MASKS.decode(row.masks)))}
 
 
 def keyed_rule(db: Connection, mask: StoredMask) -> MaskRule:
@@ -102,14 +136,14 @@ def keyed_rule(db: Connection, mask: StoredMask) -> MaskRule:
 
 
 def describe(db: Connection, table: Table) -> list[Mask]:
-    masks = masks_of(db, table)
+    masks = own_masks(db, table)
     return _described(masks, *reservations.names_of(db, _exempt(masks)))
 
 
 def describe_all(db: Connection, table_ids: Sequence[str]) -> dict[str, list[Mask]]:
     """By id, for those that have had masks."""
     rows = db.execute(select(mask_sets.c.table_id, mask_sets.c.masks).where(mask_sets.c.table_id.in_(table_ids)))
-    found = {row.table_id: _MASKS.decode(row.masks) for row in rows}
+    found = {row.table_id: _without_guards(_MASKS.decode(row.masks)) for row in rows}
     names, pending = reservations.names_of(db, {each for masks in found.values() for each in _exempt(masks)})
     return {table_id: _described(masks, names, pending) for table_id, masks in found.items()}
 
@@ -139,7 +173,7 @@ def put(
     paths_for: Callable[[str | list[str | None]], set[Keys]],
 ) -> None:
     """Replace the table's masks in one step, so that no reader ever finds none. The caller is an owner."""
-    before = masks_of(tx.db, table)
+    before = own_masks(tx.db, table)
     names = sorted({name for request in wanted for name in request.unmasked_for})
     ids = dict(zip(names, reservations.ids_for(tx, caller, names, _exempt(before)), strict=True))
     masks = []
@@ -159,7 +193,7 @@ def put(
                 "Only an owner whom it names, or the operator, can change it."
             )
     if masks != before:
-        _save(tx, table, masks)
+        _save(tx, table, masks + [mask for mask in _stored(tx.db, table) if mask.is_guard])
         name_of = {each: principals.full_name(caller, name) for name, each in ids.items()}
         described = [
             {
@@ -174,7 +208,7 @@ def put(
 
 def inherit(tx: Transaction, table: Table) -> None:
     """Grants stay on a name, so the masks of its earlier tables must too. Call it when a table takes a name."""
-    own = masks_of(tx.db, table)
+    own = _stored(tx.db, table)
     others = tx.db.execute(_OF_NAMESAKES, {"id": table.id, "name": table.name, "owner_id": table.owner_id}).all()
     masks = own + [mask for row in others for mask in _MASKS.decode(row.masks) if mask not in own]
     # A dropped table keeps its own for its restoring, but they have now been passed on.
@@ -195,21 +229,25 @@ def leave_on_name(tx: Transaction, table: Table) -> None:
 
 def pass_to_owner(tx: Transaction, table: Table, *, seal: bool) -> None:
     """A sealed mask keeps its key, or the new owner could hash guesses in a table of their own."""
-    masks = [
-        replace(mask, sealed=True) if seal or mask.sealed else replace(mask, key_owner=table.owner_id)
-        for mask in masks_of(tx.db, table)
-    ]
-    if masks:
+
+    def passed(mask: StoredMask) -> StoredMask:
+        if mask.is_guard:
+            return replace(mask, key_owner=table.owner_id, unmasked_for=frozenset([table.owner_id]))
+        return replace(mask, sealed=True) if seal or mask.sealed else replace(mask, key_owner=table.owner_id)
+
+    if masks := list(map(passed, _stored(tx.db, table))):
         _save(tx, table, masks)
 
 
 def unseal(tx: Transaction, table: Table) -> None:
-    _save(tx, table, [replace(mask, sealed=False, key_owner=table.owner_id) for mask in masks_of(tx.db, table)])
+    _save(tx, table, [replace(mask, sealed=False, key_owner=table.owner_id) for mask in _stored(tx.db, table)])
 
 
 def _save(tx: Transaction, table: Table, masks: Sequence[StoredMask]) -> None:
     if not tx.db.execute(_KEY, {"id": table.owner_id}).first():
         tx.db.execute(insert(hash_keys).values(owner_id=table.owner_id, secret=secrets.token_hex(16)))
+    own = _without_guards(masks)
+    masks = [replace(mask, is_idle=mask.is_guard and all(covers(own, path) for path in mask.paths)) for mask in masks]
     tx.db.execute(_CLEAR, {"id": table.id})
     place = {"table_id": table.id, "table_name": table.name, "owner_id": table.owner_id}
     tx.db.execute(_ADD, {**place, "masks": msgspec.json.encode(masks)})

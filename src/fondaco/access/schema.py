@@ -55,3 +55,18 @@ releases = Table(
     Column("source_owner_id", ForeignKey("principals.id"), primary_key=True),
     Column("token", String, primary_key=True),
 )
+
+# Each table's last scan for personal data, and what it would take to need another.
+scans = Table(
+    "scans",
+    control,
+    Column("table_id", ForeignKey("tables.id", ondelete="CASCADE"), primary_key=True),
+    Column("extent", LargeBinary, nullable=False),
+    Column("table_name", String, nullable=False),
+    Column("owner_id", String, nullable=False),
+    # The version of a stream's registry, or the id of a table's definition.
+    Column("shape", String, nullable=False),
+    # A digest of the rules and the model.
+    Column("rules", String, nullable=False),
+    Column("due_at", Moment, nullable=False),
+)

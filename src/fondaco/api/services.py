@@ -25,6 +25,10 @@ from fondaco.identity.tokens import Tokens
 from fondaco.lineage.openlineage.service import OpenLineage
 from fondaco.lineage.service import Lineage
 from fondaco.manifest.service import Manifests
+from fondaco.privacy.erasure.service import Erasures
+from fondaco.privacy.findings import Findings
+from fondaco.privacy.inventory import Inventory
+from fondaco.privacy.rulebook import Rulebook
 from fondaco.sources.folders.service import Folders
 from fondaco.sources.hooks.service import Hooks
 from fondaco.sources.kafka.clusters import Clusters
@@ -83,6 +87,10 @@ class Services:
     lineage: Lineage
     openlineage: OpenLineage
     advisor: Advisor
+    findings: Findings
+    inventory: Inventory
+    rulebook: Rulebook
+    erasures: Erasures
 
 
 async def _services(request: Request) -> Services:

@@ -13,6 +13,7 @@ from fondaco.access.ownership import Ownership, owners_served
 from fondaco.advisor.service import Advisor
 from fondaco.api.services import Services
 from fondaco.app.directory import DataDirectory
+from fondaco.app.erasure import wire_erasure
 from fondaco.app.kafka.supervisor import KafkaProcess
 from fondaco.app.operator import renew_token_file
 from fondaco.core.clock import Clock
@@ -40,6 +41,11 @@ from fondaco.lineage.openlineage.service import OpenLineage
 from fondaco.lineage.service import Lineage
 from fondaco.manifest.declarable import Declarable
 from fondaco.manifest.service import Manifests
+from fondaco.privacy.exposure import Exposure
+from fondaco.privacy.findings import Findings
+from fondaco.privacy.inventory import Inventory
+from fondaco.privacy.rulebook import Rulebook
+from fondaco.privacy.scans import Scans
 from fondaco.sources.folders.service import Folders
 from fondaco.sources.hooks.service import Hooks
 from fondaco.sources.kafka.clusters import Clusters
@@ -105,7 +111,10 @@ class Platform:
         quarantine = Quarantine(store, inbox, storage, flusher, settings.streams)
         transformer = self._transformer()
         grants = Grants(store)
-        door = Door(store, Stores(storage, reader, transformer, files := RowFiles(delta)))
+        door = Door(store, stores := Stores(storage, reader, transformer, files := RowFiles(delta), clock))
+        self.scans = scans = Scans(store, stores, settings.privacy)
+        door.before_exposure = scans.try_scan
+        store.after_change.append(Exposure(store, scans).after_change)
         queries = Queries(door, tokens, warehouses, self.pool, clock, settings.sql)
         self.usage_log = UsageLog(delta, settings.usage, self.upkeep.note_write)
         descriptions = Descriptions(store, transformer)
@@ -141,15 +150,18 @@ class Platform:
         self.table_upkeep = TableUpkeep(machinery, delta)
         machinery.after_commit.append(self.table_upkeep.note_write)
         self.upkeep.after_tending.append(self.table_upkeep.note_sweep)
+        lineage = Lineage(machinery, records, transformer)
+        readers, masking = Readers(store, transformer), Masking(store, transformer)
         self.services = Services(
             **vars(declarable),
             tokens=tokens,
             audit=Audit(store),
             ownership=Ownership(store),
-            readers=Readers(store, transformer),
+            readers=readers,
             descriptions=descriptions,
             usage=usage,
-            lineage=Lineage(machinery, records, transformer),
+            lineage=lineage,
+            erasures=wire_erasure(self, machinery, scripts, transformer, lineage, scans, vault),
             openlineage=OpenLineage(machinery, records, vault, descriptions),
             advisor=Advisor(
                 machinery,
@@ -171,7 +183,10 @@ class Platform:
             retraction=Retraction(store, queries, quarantine),
             queries=queries,
             scripts=scripts,
-            masking=Masking(store, transformer),
+            masking=masking,
+            findings=Findings(store, scans, masking, transformer),
+            inventory=Inventory(store, readers),
+            rulebook=Rulebook(store),
             derived=Derived(store),
             tables=Tables(machinery, scripts, directory.path, settings),
         )
@@ -218,6 +233,8 @@ class Platform:
         self.jobs.start(Job("openlineage", self.settings.usage.flush_seconds, self.services.openlineage.run))
         self.jobs.start(Job("advisor", self.settings.advisor.round_seconds, self.services.advisor.run))
         self.jobs.start(Job("accepted advice", 60, self.services.advisor.follow_rebuilds))
+        self.jobs.start(Job("scans", self.settings.privacy.poll_seconds, self.scans.run, waits_first=True))
+        self.jobs.start(Job("erasure", 5, self.services.erasures.run))
         self.jobs.start(Job("housekeeping", 600, self._keep_house))
         try:
             async with self.services.tasks.running(self.jobs):
@@ -233,7 +250,7 @@ class Platform:
         self.jobs.stop()
         self.kafka.stop()
         self.services.folders.close()
-        for workers in (self._shredders, validation.APART):
+        for workers in (self._shredders, self.scans.workers, validation.APART):
             workers.stop_if_idle(0)
         self.flusher.drain(_FINAL_FLUSH_SECONDS)
         with suppress(StorageFailed):
@@ -246,7 +263,7 @@ class Platform:
         # Not a job: each node has its own workers, whoever holds the leases.
         while True:
             await asyncio.sleep(5)
-            for workers in (self._shredders, validation.APART):
+            for workers in (self._shredders, self.scans.workers, validation.APART):
                 await asyncio.to_thread(workers.stop_if_idle)
 
     def _keep_house(self, _stopping: threading.Event) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from fondaco.cli import reading
-from fondaco.cli.commands.transform import _given
+from fondaco.cli.commands.transform import given_options
 from fondaco.cli.exits import ExitCode, Failure
 from fondaco.cli.options import AsJson, sharing
 from fondaco.cli.output import print_json, print_table
@@ -30,7 +30,7 @@ def scan(
     from fondaco.privacy.scanner.files import scan_file
     from fondaco.sources.models import ReadOptions
 
-    more_rules, checked = [_read_rules(file) for file in rules or ()], _given(ReadOptions, **options)
+    more_rules, checked = [_read_rules(file) for file in rules or ()], given_options(ReadOptions, **options)
     rows = []
     for file in files:
         try:

@@ -14,6 +14,7 @@ from fondaco.client.nouns.access import Access
 from fondaco.client.nouns.advice import Advice
 from fondaco.client.nouns.audit import Audit
 from fondaco.client.nouns.costs import Budgets, Costs
+from fondaco.client.nouns.erasures import Erasures
 from fondaco.client.nouns.folders import Folders
 from fondaco.client.nouns.grants import Grants
 from fondaco.client.nouns.groups import Groups
@@ -24,6 +25,7 @@ from fondaco.client.nouns.manifests import Manifests
 from fondaco.client.nouns.masks import Masks
 from fondaco.client.nouns.notifications import Notifications
 from fondaco.client.nouns.openlineage import OpenLineage
+from fondaco.client.nouns.pii import PersonalData
 from fondaco.client.nouns.principals import Profile, whoami
 from fondaco.client.nouns.quarantine import Quarantine
 from fondaco.client.nouns.queries import Parameters, Queries, QueryOptions
@@ -73,6 +75,7 @@ class Client:
         self.audit = Audit(api)
         self.budgets = Budgets(api)
         self.costs = Costs(api)
+        self.erasures = Erasures(api)
         self.folders = Folders(api)
         self.grants = Grants(api)
         self.groups = Groups(api)
@@ -83,6 +86,7 @@ class Client:
         self.masks = Masks(api)
         self.notifications = Notifications(api)
         self.openlineage = OpenLineage(api)
+        self.pii = PersonalData(api)
         self.quarantine = Quarantine(api)
         self.queries = Queries(api)
         self.server = Server(api)

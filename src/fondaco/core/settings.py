@@ -124,6 +124,16 @@ class AdvisorSettings(Section, frozen=True):
     clone_mb: float = Field(default=512, gt=0, description="Most data that one trial copies.")
 
 
+class PrivacySettings(Section, frozen=True):
+    poll_seconds: float = Field(
+        default=10, gt=0, description="Pause between looks for tables to scan for personal data."
+    )
+    scan_hours: float = Field(
+        default=24, gt=0, le=10**5, description="Longest time between scans of a table that changes."
+    )
+    model: str | None = Field(default=None, description="A spaCy model for names in free text, such as en_core_web_sm.")
+
+
 class PostgresSettings(Section, frozen=True):
     max_connections: int = Field(default=500, gt=0, description="Connections over the Postgres protocol.")
     idle_transaction_seconds: float = Field(
@@ -182,6 +192,7 @@ class Settings(BaseSettings):
     tasks: TaskSettings = TaskSettings()
     usage: UsageSettings = UsageSettings()
     advisor: AdvisorSettings = AdvisorSettings()
+    privacy: PrivacySettings = PrivacySettings()
     postgres: PostgresSettings = PostgresSettings()
     outbound: OutboundSettings = OutboundSettings()
     notifications: NotificationSettings = NotificationSettings()

@@ -1,11 +1,11 @@
 """The control store. Its audit log is also the commit-ordered log that caches catch up from."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, func, insert, select, update
 
@@ -23,6 +23,12 @@ class Actor:
     tenant_id: str
 
 
+class Change(NamedTuple):
+    action: str
+    subject: str
+    details: dict[str, Any]
+
+
 def platform_in(tenant_id: str) -> Actor:
     return Actor(None, "fondaco", tenant_id)
 
@@ -36,9 +42,12 @@ class Transaction:
     def __init__(self, connection: Connection, now: datetime, log_head: int = 0) -> None:
         self.db = connection
         self.now = now
-        # How many changes it has audited.
-        self.recorded = 0
+        self.changes: list[Change] = []
         self._log_head = log_head
+
+    @property
+    def recorded(self) -> int:
+        return len(self.changes)
 
     def record(
         self,
@@ -51,7 +60,7 @@ class Transaction:
         **details: Any,
     ) -> None:
         """Audit a change. `tenant_id` and `owner_id` say whose it is, and so who may read the record."""
-        self.recorded += 1
+        self.changes.append(Change(action, subject, details))
         self.db.execute(
             _APPEND,
             {
@@ -78,6 +87,8 @@ class Store:
         self.clock = clock
         self.read = database.read
         self.snapshot = database.snapshot
+        # They run once a change has committed, and its caller waits for them.
+        self.after_change: list[Callable[[Sequence[Change]], None]] = []
 
     @contextmanager
     def transaction(self, within: Transaction | None = None) -> Iterator[Transaction]:
@@ -91,6 +102,8 @@ class Store:
             yield tx
             if tx.recorded:
                 connection.execute(_ADVANCE_LOG, {"value": head + tx.recorded})
+        for hook in self.after_change if tx.changes else ():
+            hook(tx.changes)
 
     @contextmanager
     def rehearsal(self) -> Iterator[Transaction]:

@@ -9,10 +9,10 @@ from sqlalchemy import Connection
 
 from fondaco.access import masks, releases
 from fondaco.access.masks import StoredMask
+from fondaco.access.patterns import rules_of
 from fondaco.access.releases import Release
 from fondaco.engine.json_masking import Rules, descend, folded
 from fondaco.engine.models import MaskRule
-from fondaco.governed.sight import rules_of
 from fondaco.identity.models import Caller
 from fondaco.tables import catalog
 from fondaco.tables.definition import Ancestor, Definition, Origin, Step, TableColumn
@@ -20,6 +20,8 @@ from fondaco.tables.models import Table
 from fondaco.tables.paths import Keys
 from fondaco.tables.schema import tables
 
+# Exempt from no mask.
+NOBODY = Caller("", "", "", "user", False, False, frozenset())
 _REDACTED: Rules = (((), MaskRule("redact")),)
 
 

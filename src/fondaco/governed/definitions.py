@@ -6,10 +6,10 @@ from pydantic import Field
 
 from fondaco.access import masks, rights
 from fondaco.access.models import Mask
+from fondaco.access.patterns import ROW_IMAGES, rules_of
 from fondaco.core.errors import AccessDenied
 from fondaco.core.store import Store, Transaction
 from fondaco.engine.json_masking import descend
-from fondaco.governed.sight import ROW_IMAGES, rules_of
 from fondaco.identity.models import Caller
 from fondaco.sources.folders import follows
 from fondaco.sources.folders.models import Follow

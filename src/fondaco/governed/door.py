@@ -1,8 +1,9 @@
 """Turns a reader and a table's name into what that reader may see. Nothing else opens data for a user."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from fondaco.access.scanned import Unscanned
 from fondaco.core.scope import Scope
 from fondaco.core.store import Store
 from fondaco.engine.models import Relation, TableUse
@@ -13,6 +14,7 @@ from fondaco.governed.opening import Opening, Resolve, Stores
 from fondaco.governed.survey import Survey
 from fondaco.governed.system_tables import SystemTables, needs_listings
 from fondaco.governed.workspace import Viewpoint
+from fondaco.tables.models import Table
 
 
 class Opens(NamedTuple):
@@ -32,8 +34,21 @@ class Door:
         self._stores = stores
         # Those that higher packages keep, by their names in the schema `system`.
         self.system_tables: dict[str, SystemTable] = {}
+        # Scans a table that another tenant is about to read. What it leaves unscanned is masked.
+        self.before_exposure: Callable[[Table], None] = lambda _table: None
 
     def open(self, viewpoint: Viewpoint, uses: Sequence[TableUse], scope: Scope, resolve: Resolve) -> Opens:
+        waited_for: set[str] = set()
+        while True:
+            try:
+                return self._open(viewpoint, uses, scope, resolve, waited_for)
+            except Unscanned as unscanned:
+                waited_for.add(unscanned.table.id)
+                self.before_exposure(unscanned.table)
+
+    def _open(
+        self, viewpoint: Viewpoint, uses: Sequence[TableUse], scope: Scope, resolve: Resolve, waited_for: set[str]
+    ) -> Opens:
         workspace = viewpoint.workspace
         listings = Listings(viewpoint, self._stores.transformer, scope, self.system_tables)
         with (workspace.control or self._store.snapshot)() as db:
@@ -41,7 +56,7 @@ class Door:
             entries = survey.entries(uses)
             if any(needs_listings(entry.name) for entry in entries if entry.policy is None):
                 listings.gather(db)
-        opening = Opening(self._stores, survey.ancestry, scope, resolve, viewpoint.keep_duplicates)
+        opening = Opening(self._stores, survey.ancestry, scope, resolve, viewpoint.keep_duplicates, waited_for)
         governed = iter(opening.open([entry for entry in entries if entry.policy], survey.eyes))
         system = SystemTables(self._store, viewpoint, listings, scope)
         opened = [

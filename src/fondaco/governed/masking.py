@@ -5,12 +5,13 @@ from functools import partial
 
 from fondaco.access import masks, rights
 from fondaco.access.models import Mask, MaskChange
+from fondaco.access.patterns import rules_of
 from fondaco.core.errors import NotFound
 from fondaco.core.scope import Scope
-from fondaco.core.store import Store
+from fondaco.core.store import Store, Transaction
 from fondaco.governed.definitions import paths_for
 from fondaco.governed.plain_tables import model_of
-from fondaco.governed.sight import Sight, rules_of
+from fondaco.governed.sight import Sight
 from fondaco.identity.models import Caller
 from fondaco.tables import heads
 from fondaco.tables.definition import Definition
@@ -31,16 +32,19 @@ class Masking:
         """Set and lift some, in one transaction with reading the others, so that no colleague's mask is lost."""
         with self._store.transaction() as tx:
             table = rights.require(tx.db, caller, TableName.parse(name, caller.tenant), "own", any_kind=True)
-            present = masks.describe(tx.db, table)
-            if absent := [path for path in change.lift if path not in [mask.path for mask in present]]:
-                raise NotFound(f"{table.name!r} has no mask of its own on {str(absent[0])[:300]!r}.")
-            going = [*change.lift, *(mask.path for mask in change.set)]
-            if table.kind == "stream":
-                paths = partial(paths_for, self._transformer.registry.state(table.id, tx), Modelling())
-            else:
-                paths = partial(_column_paths, heads.head_of(tx.db, table).definition)
-            masks.put(tx, caller, table, [mask for mask in present if mask.path not in going] + change.set, paths)
+            self.apply(tx, caller, table, change)
         return self.list(caller, name)
+
+    def apply(self, tx: Transaction, owner: Caller, table: Table, change: MaskChange) -> None:
+        present = masks.describe(tx.db, table)
+        if absent := [path for path in change.lift if path not in [mask.path for mask in present]]:
+            raise NotFound(f"{table.name!r} has no mask of its own on {str(absent[0])[:300]!r}.")
+        going = [*change.lift, *(mask.path for mask in change.set)]
+        if table.kind == "stream":
+            paths = partial(paths_for, self._transformer.registry.state(table.id, tx), Modelling())
+        else:
+            paths = partial(_column_paths, heads.head_of(tx.db, table).definition)
+        masks.put(tx, owner, table, [mask for mask in present if mask.path not in going] + change.set, paths)
 
     def list(self, caller: Caller, name: str) -> Sequence[Mask]:
         """Each with the columns that it covers, so that a misspelled one stands out."""
@@ -50,7 +54,7 @@ class Masking:
             (f"{each.suffix[2:]}.{field.name}".lstrip("."), field) for each in model.tables for field in each.fields
         ]
         with self._store.read() as db:
-            sights = [Sight(rules_of([(mask.paths, mask.rule)])) for mask in masks.masks_of(db, table)]
+            sights = [Sight(rules_of([(mask.paths, mask.rule)])) for mask in masks.own_masks(db, table)]
             return [
                 mask.model_copy(update={"columns": [column for column, field in columns if sight.masks(field)]})
                 for mask, sight in zip(masks.describe(db, table), sights, strict=False)
@@ -65,7 +69,4 @@ def model_for(store: Store, transformer: Transformer, table: Table) -> Model:
 
 
 def _column_paths(definition: Definition, written: str | list[str | None]) -> set[Keys]:
-    """Also under the column's earlier names, by which old versions and derived tables know it."""
-    first, *rest = keys_of(parse_path(written))
-    column = definition.column(first)
-    return {(name, *rest) for name in (first, *(column.former_names if column else ()))}
+    return set(definition.under_all_names(keys_of(parse_path(written))))

@@ -1,11 +1,13 @@
 """Turns what a survey found into relations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import msgspec
 
+from fondaco.access.scanned import Unscanned
+from fondaco.core.clock import Clock
 from fondaco.core.errors import InvalidRequest
 from fondaco.core.scope import Scope
 from fondaco.engine.errors import InvalidSql
@@ -16,12 +18,14 @@ from fondaco.governed.ancestry import Ancestry, Eyes, passed_through
 from fondaco.governed.derivation import Opened, OpenedBody
 from fondaco.governed.plain_tables import PlainTable
 from fondaco.governed.policy import Policy
-from fondaco.governed.reading import Reading
+from fondaco.governed.reading import Named, Reading
 from fondaco.governed.survey import MAX_TABLES, Entry
 from fondaco.streams.contents import Contents, Reader
+from fondaco.streams.datasets import raw_of
 from fondaco.tables.definition import Ancestor, Origin, Source, TableColumn
 from fondaco.tables.heads import Head
 from fondaco.tables.models import HistoryUnavailable, Table
+from fondaco.tables.paths import Keys
 from fondaco.tables.row_files import RowFiles
 from fondaco.tables.storage import Storage
 from fondaco.transformer.service import Transformer
@@ -37,12 +41,21 @@ class Stores:
     reader: Reader
     transformer: Transformer
     files: RowFiles
+    clock: Clock
 
 
 class Opening:
     def __init__(
-        self, stores: Stores, ancestry: Ancestry, scope: Scope, resolve: Resolve, keep_duplicates: bool
+        self,
+        stores: Stores,
+        ancestry: Ancestry,
+        scope: Scope,
+        resolve: Resolve,
+        keep_duplicates: bool,
+        waited_for: Container[str],
     ) -> None:
+        """`waited_for` has the ids of the tables whose scan this query has waited for already."""
+        self._waited_for = waited_for
         self._stores = stores
         self._ancestry = ancestry
         self._scope = scope
@@ -74,13 +87,9 @@ class Opening:
         wanted = [(suffix, entry.use.columns) for suffix, entry in zip(suffixes, entries, strict=True)]
         moments = [TableReference((), each.use.reference.version, each.use.reference.timestamp) for each in entries]
         views = self._stores.transformer.views
-        view = partial(views.of, table, scope=self._scope)
         while True:
-            shared = (self._stores.storage, self._scope, self._keep_duplicates)
-            readings = {
-                at: Reading(policy, wanted, partial(self._contents, table, at), view, *shared) for at in moments
-            }
             try:
+                readings = {at: self._reading(policy, wanted, at) for at in dict.fromkeys(moments)}
                 return [
                     Opened(
                         readings[at].open(suffix, named),
@@ -94,8 +103,28 @@ class Opening:
                 views.rebuild(table, self._scope)
                 self._contents.cache_clear()
 
+    def _reading(self, policy: Policy, wanted: Sequence[tuple[str, Named]], moment: TableReference) -> Reading:
+        table, stores = policy.table, self._stores
+        contents = partial(self._contents, table, moment)
+        view = cache(lambda: stores.transformer.views.of(table, contents(raw_of(table.id)), self._scope))
+        if scanned := policy.scanned:
+            raw = contents(raw_of(table.id))
+            withheld = scanned.withheld(view().model.paths_with_values(), raw.last_id)
+            policy = self._withholding(
+                policy, withheld, scanned.is_behind_stream(withheld, raw.rows, stores.clock.now())
+            )
+        return Reading(policy, wanted, contents, view, stores.storage, self._scope, self._keep_duplicates)
+
+    def _withholding(self, policy: Policy, fields: frozenset[Keys], needs_scan: bool) -> Policy:
+        if needs_scan and policy.table.id not in self._waited_for:
+            raise Unscanned(policy.table)
+        return replace(policy, withheld=fields)
+
     def _table(self, entry: Entry, policy: Policy, head: Head, eyes: Eyes) -> Opened:
         table, files, reference = policy.table, self._stores.files, entry.use.reference
+        if (scanned := policy.scanned) and (head.version > scanned.mark or head.files is not None):
+            new = frozenset((column.key,) for column in head.definition.columns) - scanned.judged
+            policy = self._withholding(policy, new, head.version > scanned.mark)
         held = head.files if head.files is not None else files.at(table.id, head.delta_version)
         if (reference.version is not None or reference.timestamp) and not all(
             files.exists(table.id, each) for each in held

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from fondaco.access.patterns import rules_of
 from fondaco.engine.json_masking import Rules
 from fondaco.engine.models import ROW_COLUMN, Column, Relation
 from fondaco.engine.quoting import INTERNAL_PREFIX
@@ -10,7 +11,7 @@ from fondaco.governed import allowances
 from fondaco.governed.allowances import READER_COLUMNS, Allowance
 from fondaco.governed.ancestry import Ancestry, Eyes
 from fondaco.governed.policy import Policy
-from fondaco.governed.sight import Projection, Sight, rules_of
+from fondaco.governed.sight import Projection, Sight
 from fondaco.tables.definition import Ancestor, TableColumn
 from fondaco.transformer.model import Field, Model, TypedTable
 
@@ -35,6 +36,7 @@ class PlainTable:
         self._ancestry = ancestry
         self._table = Ancestor.of(policy.table)
         rules = rules_of(ancestry.masks_on(self._table, eyes)) + ancestry.inherited_by(self._table, columns, eyes)
+        rules += policy.withholding
         self._allowances = self._in_force(eyes)
         self.sight = Sight(rules, allowances.visible_paths(self._allowances) if policy.limits else None)
 

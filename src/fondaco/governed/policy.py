@@ -7,11 +7,14 @@ from sqlalchemy import Connection, select
 
 from fondaco.access import masks, rights
 from fondaco.access.masks import StoredMask
+from fondaco.access.patterns import rules_of
+from fondaco.access.scanned import Scanned, scanned_for
 from fondaco.access.terms import Terms
+from fondaco.engine.json_masking import Rules, folded
 from fondaco.engine.models import MaskRule
 from fondaco.governed import allowances
 from fondaco.governed.allowances import Limit
-from fondaco.governed.sight import Sight, rules_of
+from fondaco.governed.sight import Sight
 from fondaco.identity import principals
 from fondaco.identity.models import Caller
 from fondaco.identity.schema import principals as rows
@@ -30,15 +33,23 @@ class Policy:
     masks: Sequence[tuple[frozenset[Keys], MaskRule]]
     # All of them, whomever they apply to.
     stored: Sequence[StoredMask] = ()
+    # Set for a reader of another tenant.
+    scanned: Scanned | None = None
+    # The fields that have not been scanned, once the table's are known.
+    withheld: frozenset[Keys] = frozenset()
 
     @property
     def is_open(self) -> bool:
-        return not self.limits and not self.masks
+        return not self.limits and not self.masks and not self.scanned
+
+    @property
+    def withholding(self) -> Rules:
+        return tuple((folded(keys), MaskRule("redact")) for keys in self.withheld)
 
     def sight(self, model: Model | None) -> Sight:
         """All that the reader could see, by one query or another."""
         paths = allowances.visible_paths(allowances.in_force(self.limits, model)) if self.limits and model else None
-        return Sight(rules_of(self.masks), paths)
+        return Sight(rules_of(self.masks) + self.withholding, paths)
 
 
 def policy_on(db: Connection, reader: Caller, name: TableName, onlooker: Caller | None = None) -> Policy:
@@ -55,7 +66,8 @@ def policy_on(db: Connection, reader: Caller, name: TableName, onlooker: Caller 
         ] or held
     is_limited = all(each.terms.is_limited for each in held)
     limits = [limit_of(db, each.terms, stored, reader) for each in held] if is_limited else []
-    return Policy(table, reader.name, limits, [(mask.paths, masks.keyed_rule(db, mask)) for mask in applying], stored)
+    rules = [(mask.paths, masks.keyed_rule(db, mask)) for mask in applying]
+    return Policy(table, reader.name, limits, rules, stored, scanned_for(db, table, [reader]))
 
 
 def limit_of(db: Connection, terms: Terms, stored: Sequence[StoredMask], reader: Caller) -> Limit:

@@ -1,12 +1,13 @@
 """Answers an owner's question: who can see this column, and why."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from sqlalchemy import Connection, select
 
 from fondaco.access import masks, rights
 from fondaco.access.models import Reader
+from fondaco.access.patterns import rules_of
 from fondaco.access.schema import grants
 from fondaco.access.terms import Terms
 from fondaco.core.errors import NotFound
@@ -15,13 +16,14 @@ from fondaco.governed import allowances
 from fondaco.governed.ancestry import Ancestry, Eyes
 from fondaco.governed.masking import model_for
 from fondaco.governed.policy import limit_of
-from fondaco.governed.sight import PAYLOAD, Sight, rules_of
+from fondaco.governed.sight import PAYLOAD, Sight
 from fondaco.identity import principals
 from fondaco.identity.models import Caller, Principal
 from fondaco.identity.sso.claims import claims_of
 from fondaco.tables import heads
 from fondaco.tables.definition import Ancestor, Definition
-from fondaco.tables.paths import keys_of, parse_path
+from fondaco.tables.models import Table
+from fondaco.tables.paths import Keys, keys_of, parse_path
 from fondaco.transformer.model import Field, Model
 from fondaco.transformer.service import Transformer
 
@@ -35,10 +37,19 @@ class Readers:
         """One entry for each person and each way in; without a column, for the stream as a whole."""
         table = rights.lookup(self._store, caller, name, "manage", any_kind=True)
         model = model_for(self._store, self._transformer, table)
-        field = _field(model, column) if column else PAYLOAD
+        return self._of_fields(caller, table, model, [_field(model, column) if column else PAYLOAD])[0]
+
+    def by_path(self, manager: Caller, table: Table, paths: Sequence[Keys]) -> list[list[Reader]]:
+        model = model_for(self._store, self._transformer, table)
+        fields = {keys_of(field.path): field for typed in model.tables for field in typed.fields}
+        return self._of_fields(
+            manager, table, model, [fields.get(each) or Field("", each, "JSON", "") for each in paths]
+        )
+
+    def _of_fields(self, caller: Caller, table: Table, model: Model, fields: Sequence[Field]) -> list[list[Reader]]:
         on_table = grants.c.table_name.in_([table.name, rights.schema_of(table.name)])
         reading = select(grants).where(on_table, grants.c.owner_id == table.owner_id, grants.c.privilege == "select")
-        found = []
+        found: list[list[Reader]] = [[] for _ in fields]
         with self._store.read() as db:
             stored = masks.masks_of(db, table)
             columns = () if table.kind == "stream" else heads.head_of(db, table).definition.columns
@@ -48,7 +59,7 @@ class Readers:
                 terms = msgspec.json.decode(row.terms, type=Terms) if row else Terms()
                 held = allowances.in_force([limit_of(db, terms, stored, caller)], model)
                 holder = principals.by_id(db, row.grantee_id if row else table.owner_id)
-                if not (holder and held and Sight((), held[0].paths).shows(field)):
+                if not (holder and held):
                     continue
                 because = (
                     f"{row.created_by} granted {row.table_name} to {holder.name}" if row else f"{holder.name} owns it"
@@ -56,17 +67,19 @@ class Readers:
                 for who, reader, link in _behind(db, holder, caller):
                     applying = masks.applying_to(stored, reader)
                     inherited = ancestry.inherited_by(Ancestor.of(table), columns, Eyes((reader,)))
-                    sight = Sight(rules_of([(each.paths, each.rule) for each in applying]) + inherited)
+                    sight = Sight(rules_of([(each.paths, each.rule) for each in applying]) + inherited, held[0].paths)
                     entry = Reader(
                         principal=who,
-                        sees=sight.method(field) or "clear",
+                        sees="clear",
                         why=f"{because}{link}",
                         grant_id=row.id if row else None,
                         columns=terms.written_columns,
                         row_filter=terms.filter.sql if terms.filter else None,
                         expires_at=row.expires_at if row else None,
                     )
-                    found.append(entry)
+                    for field, readers in zip(fields, found, strict=True):
+                        if sight.shows(field):
+                            readers.append(entry.model_copy(update={"sees": sight.method(field) or "clear"}))
         return found
 
 

@@ -32,7 +32,7 @@ class Reading:
         policy: Policy,
         wanted: Sequence[tuple[str, Named]],
         contents: Callable[[str], Contents],
-        view: Callable[[Contents], View],
+        view: Callable[[], View],
         storage: Storage,
         scope: Scope,
         keep_duplicates: bool,
@@ -51,7 +51,7 @@ class Reading:
         if suffix == QUARANTINE:
             if not self._policy.is_open:
                 raise AccessDenied(
-                    "The quarantine is unparsed, so only those who see all of the stream unmasked may read it."
+                    "The quarantine is unparsed, so only its own tenant reads it, with no mask or limit on the stream."
                 )
             return self._as_stored(datasets.quarantine_of(self._table.id))
         projection = Projection(self._sight)
@@ -62,7 +62,11 @@ class Reading:
                 projection.add(PAYLOAD.name, PAYLOAD)
             if self._sight.paths is None:
                 projection.add_plain(ORIGIN_COLUMNS[: -len(datasets.ENVELOPE)])
-                projection.add_unparsed(ORIGIN_COLUMNS[-len(datasets.ENVELOPE) :])
+                # They may hold a copy of any field, and are never scanned.
+                is_hidden = self._sight.rules or self._policy.scanned
+                (projection.add_redacted if is_hidden else projection.add_plain)(
+                    ORIGIN_COLUMNS[-len(datasets.ENVELOPE) :]
+                )
         else:
             table = self._offered(suffix)
             fields = self._chosen(table.fields, named)
@@ -86,7 +90,7 @@ class Reading:
 
     @cached_property
     def _view(self) -> View:
-        return self._make_view(self._contents(datasets.raw_of(self._table.id)))
+        return self._make_view()
 
     @cached_property
     def _rows(self) -> ClearRows:

@@ -5,27 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from fondaco.access.terms import beneath, covers
-from fondaco.engine.json_masking import Rules, as_words, descend, folded, rule_here
+from fondaco.engine.json_masking import Rules, descend, rule_here
 from fondaco.engine.models import Column, JsonPolicy, MaskRule, Relation
 from fondaco.engine.quoting import INTERNAL_PREFIX, identifier
 from fondaco.governed import mask_sql
 from fondaco.tables.paths import Keys, keys_of
 from fondaco.transformer.model import Field, TypedTable
 
-# Where a change event holds its row.
-ROW_IMAGES = (("after",), ("before",), ("payload", "after"), ("payload", "before"))
 PAYLOAD = Field("payload", (), "JSON", "payload")
-
-
-def rules_of(masks: Iterable[tuple[Iterable[Keys], MaskRule]]) -> Rules:
-    """A path of one word may be a column's name, which must hold whatever shape the events turn out to have."""
-    rules = set()
-    for paths, rule in masks:
-        for path in paths:
-            rules.add((folded(path), rule))
-            if path[:-1] in ((), *ROW_IMAGES) and (words := as_words(path[-1])):
-                rules.add(((*path[:-1], *words), rule))
-    return tuple(rules)
 
 
 @dataclass(frozen=True)
@@ -79,16 +66,12 @@ class Projection:
             self.columns.append(Column(column.name, column.type))
             self.expressions.append(identifier(column.name))
 
-    def add_unparsed(self, columns: Iterable[Column]) -> None:
-        """They may hold a copy of any field, so any mask covers them whole."""
-        if not self.sight.rules:
-            return self.add_plain(columns)
+    def add_redacted(self, columns: Iterable[Column]) -> None:
         for column in columns:
             name, rule = identifier(column.name), MaskRule("redact")
             self.columns.append(Column(column.name, mask_sql.masked_type(column.type, rule)))
             self.expressions.append(f"{mask_sql.masked(name, column.type, rule)} AS {name}")
             self.masked.add(column.name)
-        return None
 
     def add(self, name: str, each: Field) -> None:
         column, keys, paths = identifier(name), keys_of(each.path), self.sight.paths

@@ -7,6 +7,7 @@ import msgspec
 from sqlalchemy import Connection
 
 from fondaco.access import onward
+from fondaco.access.scanned import scanned_for
 from fondaco.core.errors import AccessDenied, InvalidRequest
 from fondaco.engine.models import TableUse
 from fondaco.governed.ancestry import Ancestry, Eyes
@@ -116,6 +117,8 @@ class Survey:
                 raise AccessDenied(
                     f"The view {around[0].name!r} reads a table that its owner cannot. Tell them."
                 ) from None
+            # The lender's grants count, but the reader's tenant.
+            policy = replace(policy, scanned=scanned_for(self._db, policy.table, self.eyes.readers))
             entry.inner.append(inner := self._entry(use, name, policy, lender, around))
             source = Source(Ancestor.of(policy.table), view.owner_id, view.owner_id, inner.extents)
             self._require_onward([source], around[0])

@@ -24,7 +24,7 @@ class FormatOptions(BaseModel, frozen=True, extra="forbid"):
     sheet: str | None = Field(default=None, max_length=255, description="The name of a workbook's sheet.")
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
     date_format: str | None = Field(default=None, max_length=100, description="Such as `%d/%m/%Y`.")
-    text: list[str] = Field(default=[], max_length=10_000, description="Columns to keep as text.")
+    text: list[str] = Field(default=[], max_length=10_000, description="Columns to keep as text; `*` for all.")
     null: list[str] = Field(default=[], max_length=1000, description="What stands for no value, such as `N/A`.")
 
     @field_validator("encoding")

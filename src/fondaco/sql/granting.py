@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from fondaco.access import masks
 from fondaco.access.grants import Grants, Target, target_of
 from fondaco.access.models import Grant, GrantRequest
+from fondaco.access.patterns import rules_of
 from fondaco.access.terms import Binding, RowFilter, Terms
 from fondaco.core.errors import AccessDenied, Unavailable
 from fondaco.core.scope import Scope
@@ -15,7 +16,7 @@ from fondaco.core.store import Store
 from fondaco.engine.models import Column
 from fondaco.governed.allowances import READER_COLUMNS, SYSTEM_COLUMNS
 from fondaco.governed.plain_tables import model_of
-from fondaco.governed.sight import Sight, rules_of
+from fondaco.governed.sight import Sight
 from fondaco.governed.workspace import Workspace
 from fondaco.identity.models import Caller
 from fondaco.sql.queries import Queries

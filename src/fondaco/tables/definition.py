@@ -94,5 +94,10 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     cluster_by: tuple[str, ...] = ()
     view: ViewQuery | None = None
 
+    def under_all_names(self, keys: Keys) -> frozenset[Keys]:
+        """Also under its column's earlier names, by which old versions and derived tables know it."""
+        column = self.column(keys[0])
+        return frozenset((name, *keys[1:]) for name in (keys[0], *(column.former_names if column else ())))
+
     def column(self, name: str) -> TableColumn | None:
         return next((each for each in self.columns if each.key == fold(name)), None)

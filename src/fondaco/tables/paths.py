@@ -30,6 +30,11 @@ def format_path(path: Path) -> str:
     return "".join("[]" if step is None else f".{step}" for step in path).removeprefix(".")
 
 
+def written(keys: Keys) -> str | list[str | None]:
+    """As people write it, where that reads back the same."""
+    return text if all(keys) and parse_path(text := ".".join(keys)) == keys else [*keys]
+
+
 def _checked(path: str | list[str | None]) -> str | list[str | None]:
     steps = parse_path(path)
     if not steps or steps[0] is None or len(steps) > 256 or (isinstance(path, str) and "" in steps):

@@ -42,6 +42,9 @@ class Model(Struct, frozen=True, array_like=True):
     # Some fields have no column, because the limit was reached.
     is_full: bool = False
 
+    def paths_with_values(self) -> frozenset[Keys]:
+        return frozenset(keys_of(field.path) for table in self.tables for field in table.fields if field.has_values)
+
     def paths_named(self, column: str) -> set[Keys]:
         """The path of a column of the events table, or of a child table's written as `items.sku`."""
         table, _, name = column.lower().rpartition(".")

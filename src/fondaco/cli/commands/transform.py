@@ -54,8 +54,12 @@ def transform(
 
     if target is None and (nulls or source or column or output):
         raise Failure("--nulls, --source, --column and --output need a --target.")
-    request = None if target is None else _given(ModelRequest, target=target, nulls=nulls, source=source, column=column)
-    checked = _given(models.ReadOptions, **options)
+    request = (
+        None
+        if target is None
+        else given_options(ModelRequest, target=target, nulls=nulls, source=source, column=column)
+    )
+    checked = given_options(models.ReadOptions, **options)
     parts = [sql_name(part, "stream") for part in (name or _name_of(files[0])).split(".", 2)]
     model = _infer(files, checked, schema)
     if request:
@@ -64,7 +68,7 @@ def transform(
         _show(model, parts[-1], as_json)
 
 
-def _given(kind: type[_Options], **options: object) -> _Options:
+def given_options(kind: type[_Options], **options: object) -> _Options:
     from pydantic import ValidationError
 
     try:

@@ -82,7 +82,8 @@ class Grid:
 
     def _decide(self, profiles: list[Profile]) -> dict[int, tuple[str, Decision]]:
         """By position. A column with neither a name nor a value is left out."""
-        names, as_text = column_names(self._header, len(profiles)), set(self._options.text)
+        names = column_names(self._header, len(profiles))
+        as_text = set(names if self._options.text == ["*"] and "*" not in names else self._options.text)
         if unknown := sorted(as_text - set(names)):
             listed = ", ".join(map(repr, names[:50]))
             raise UnreadableFile(f"--text names {unknown[0]!r}, but the columns are {listed}.")

@@ -6,15 +6,15 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from fondaco.access import masks
+from fondaco.access.patterns import rules_of
 from fondaco.core.store import Store
 from fondaco.engine.errors import SqlNotAllowed
 from fondaco.engine.models import Relation, WritePlan
 from fondaco.engine.quoting import identifier
-from fondaco.governed.ancestry import Ancestry, Eyes
+from fondaco.governed.ancestry import NOBODY, Ancestry, Eyes
 from fondaco.governed.plain_tables import PlainTable, field_of
 from fondaco.governed.policy import Policy
-from fondaco.governed.sight import Sight, rules_of
-from fondaco.identity.models import Caller
+from fondaco.governed.sight import Sight
 from fondaco.sql.queries import Run
 from fondaco.sql.writes.evaluating import clear_rows, plan_for, written
 from fondaco.sql.writes.row_queries import columns_named
@@ -23,8 +23,6 @@ from fondaco.tables.definition import Definition
 from fondaco.tables.models import Table
 from fondaco.tables.row_files import RowFile
 from fondaco.transformer.model import Field
-
-_NOBODY = Caller("", "", "", "user", False, False, frozenset())
 
 
 async def checked_key(writing: Writing, table: Table, definition: Definition, names: Sequence[str]) -> tuple[str, ...]:
@@ -37,7 +35,7 @@ async def checked_key(writing: Writing, table: Table, definition: Definition, na
 def masked_columns(db: Connection, table: Table, definition: Definition) -> set[str]:
     """For anyone at all."""
     ancestry = Ancestry.of(db, table, definition)
-    sight = PlainTable(Policy(table, "", (), ()), definition.columns, ancestry, Eyes((_NOBODY,))).sight
+    sight = PlainTable(Policy(table, "", (), ()), definition.columns, ancestry, Eyes((NOBODY,))).sight
     return {column.name for column in definition.columns if sight.masks(field_of(column))}
 
 

@@ -216,6 +216,15 @@ def upgrade() -> None:
     op.create_index(op.f("ix_principals_parent_id"), "principals", ["parent_id"], unique=False)
     op.create_index(op.f("ix_principals_tenant_id"), "principals", ["tenant_id"], unique=False)
     op.create_table(
+        "rule_files",
+        sa.Column("tenant_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("version", sa.String(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_rule_files_tenant_id")),
+        sa.PrimaryKeyConstraint("tenant_id", "name", name=op.f("pk_rule_files")),
+    )
+    op.create_table(
         "sso_issuers",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("tenant_id", sa.String(), nullable=False),
@@ -290,6 +299,32 @@ def upgrade() -> None:
         sa.Column("told_percent", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_budgets_owner_id")),
         sa.PrimaryKeyConstraint("owner_id", "name", name=op.f("pk_budgets")),
+    )
+    op.create_table(
+        "erasures",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("requester_id", sa.String(), nullable=False),
+        sa.Column("requested_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("waiting_for", sa.String(), nullable=True),
+        sa.Column("sealed_progress", sa.String(), nullable=True),
+        sa.Column("report", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["requester_id"], ["principals.id"], name=op.f("fk_erasures_requester_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_erasures")),
+    )
+    op.create_index(op.f("ix_erasures_ended_at"), "erasures", ["ended_at"], unique=False)
+    op.create_index(op.f("ix_erasures_requester_id"), "erasures", ["requester_id"], unique=False)
+    op.create_table(
+        "finding_verdicts",
+        sa.Column("table_name", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("path", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("decided_by", sa.String(), nullable=True),
+        sa.Column("decided_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_finding_verdicts_owner_id")),
+        sa.PrimaryKeyConstraint("table_name", "owner_id", "path", "kind", name=op.f("pk_finding_verdicts")),
     )
     op.create_table(
         "grants",
@@ -574,6 +609,42 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tenant_id", "stream", "version", name=op.f("pk_topic_versions")),
     )
     op.create_table(
+        "erasure_coverage",
+        sa.Column("erasure_id", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("table_id", sa.String(), nullable=False),
+        sa.Column("table_name", sa.String(), nullable=False),
+        sa.Column("layout", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["erasure_id"], ["erasures.id"], name=op.f("fk_erasure_coverage_erasure_id")),
+        sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_erasure_coverage_owner_id")),
+        sa.PrimaryKeyConstraint("erasure_id", "owner_id", "table_id", name=op.f("pk_erasure_coverage")),
+    )
+    op.create_index(op.f("ix_erasure_coverage_owner_id"), "erasure_coverage", ["owner_id"], unique=False)
+    op.create_index(op.f("ix_erasure_coverage_table_id"), "erasure_coverage", ["table_id"], unique=False)
+    op.create_table(
+        "erasure_suppressions",
+        sa.Column("erasure_id", sa.String(), nullable=False),
+        sa.Column("person", sa.Integer(), nullable=False),
+        sa.Column("terms", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["erasure_id"], ["erasures.id"], name=op.f("fk_erasure_suppressions_erasure_id")),
+        sa.PrimaryKeyConstraint("erasure_id", "person", name=op.f("pk_erasure_suppressions")),
+    )
+    op.create_table(
+        "findings",
+        sa.Column("table_id", sa.String(), nullable=False),
+        sa.Column("path", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("rule", sa.String(), nullable=False),
+        sa.Column("version", sa.String(), nullable=False),
+        sa.Column("confidence", sa.Float(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("found_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("decided_by", sa.String(), nullable=True),
+        sa.Column("decided_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["table_id"], ["tables.id"], name=op.f("fk_findings_table_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("table_id", "path", name=op.f("pk_findings")),
+    )
+    op.create_table(
         "folder_follows",
         sa.Column("table_id", sa.String(), nullable=False),
         sa.Column("settings", sa.JSON(), nullable=False),
@@ -650,6 +721,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("table_id", name=op.f("pk_registries")),
     )
     op.create_index(op.f("ix_registries_needs_work"), "registries", ["needs_work"], unique=False)
+    op.create_table(
+        "scans",
+        sa.Column("table_id", sa.String(), nullable=False),
+        sa.Column("extent", sa.LargeBinary(), nullable=False),
+        sa.Column("table_name", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("shape", sa.String(), nullable=False),
+        sa.Column("rules", sa.String(), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["table_id"], ["tables.id"], name=op.f("fk_scans_table_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("table_id", name=op.f("pk_scans")),
+    )
     op.create_table(
         "schema_versions",
         sa.Column("table_id", sa.String(), nullable=False),

@@ -39,6 +39,8 @@ def upgrade() -> None:
         sa.Column("typed_id", sa.BigInteger(), nullable=False),
         sa.Column("untyped_bytes", sa.BigInteger(), nullable=False),
         sa.Column("held_until", sa.BigInteger(), nullable=False),
+        sa.Column("screen", sa.BigInteger(), nullable=False),
+        sa.Column("suppressed", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("dataset", name=op.f("pk_lanes")),
         sqlite_with_rowid=False,
     )

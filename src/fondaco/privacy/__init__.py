@@ -1,0 +1,1 @@
+"""Finds personal data, protects it, and erases it on request."""
