@@ -56,6 +56,7 @@ def test_the_first_exposure_returns_once_scanned(owner, stranger, expose):
         "ALTER TABLE t ADD COLUMN x TEXT; UPDATE t SET x = $mail",
         "INSERT INTO t (amount, spare) VALUES (1, $mail)",
         "UPDATE t SET status = $mail",
+        "DELETE FROM t; INSERT INTO t (amount, status) SELECT 7, $mail FROM range(2000)",
         "CREATE OR REPLACE TABLE t AS SELECT 7 AS amount, $mail AS status",
         "DROP TABLE t; CREATE TABLE t AS SELECT 7 AS amount, $mail AS status",
     ],
@@ -69,9 +70,12 @@ def test_what_a_shared_table_gains_is_scanned_before_it_is_read(owner, stranger,
     assert rows[0][0] == 7
 
 
-def test_an_earlier_version_is_scanned_too(owner, stranger):
-    owner.sql(f"CREATE TABLE t AS SELECT 7 AS amount, '{EMAIL}' AS contact")
-    owner.sql("UPDATE t SET contact = NULL")
+@pytest.mark.parametrize(
+    "change", ["UPDATE t SET contact = NULL", "CREATE OR REPLACE TABLE t AS SELECT 1 amount, 'x' contact"]
+)
+def test_an_earlier_version_is_scanned_too(owner, stranger, change):
+    owner.sql(f"CREATE TABLE t AS SELECT 7 AS amount, '{EMAIL}' AS Contact")
+    owner.sql(change)
     owner.grant("public.t", stranger.name)
     assert stranger.sql(f"FROM {owner.tenant}.public.t AT (VERSION => 0)") == [[7, "***"]]
 

@@ -86,6 +86,32 @@ def test_findings_and_decisions_last(owner, analyst, pii, change, table, column,
     assert len(told(owner)) == 1
 
 
+def test_findings_outlast_a_rebuild_whose_sample_lacks_them(owner, analyst, pii):
+    pii.rescan("public.people")
+    pii.confirm("public.people", "case_code", kind="case_number")
+    before = pii.findings()
+    owner.sql("DROP TABLE people; CREATE TABLE people (contact TEXT, case_code TEXT)")
+    assert pii.rescan("public.people") == before
+    owner.sql(f"INSERT INTO people (contact) SELECT unnest({EMAILS})")
+    assert analyst.column("SELECT contact FROM people") == ["***", "***"]
+
+
+def test_a_rejection_holds_at_once_for_a_table_that_was_scanned_before_it_took_the_name(owner, analyst, pii):
+    pii.rescan("public.people")
+    pii.reject("public.people")
+    owner.sql(f"CREATE TABLE building AS {PEOPLE}")
+    pii.rescan("public.building")
+    owner.sql("BEGIN; ALTER TABLE people RENAME TO backup; ALTER TABLE building RENAME TO people; COMMIT")
+    assert analyst.column("SELECT contact FROM people") == EMAILS
+
+
+def test_a_kind_that_the_owner_chose_outlasts_a_rebuild(owner, analyst, pii):
+    pii.rescan("public.people")
+    confirmed = pii.confirm("public.people", "contact", kind="login")
+    owner.sql(f"DROP TABLE people; CREATE TABLE people AS {PEOPLE}")
+    assert pii.rescan("public.people") == confirmed
+
+
 def test_a_confirmed_finding_is_a_mask_that_follows_lineage(owner, analyst, pii):
     support = owner.new_user("support")
     owner.grant("public.*", support.name)

@@ -47,6 +47,7 @@ def kinds(columns, *more_rules, table="shop.events"):
         ("name.first", "Oluwaseun", "person_name"),
         ("customer.name", "Oluwaseun Adeyemi", "person_name"),
         ("c1", "Maria Rossi", "person_name"),
+        ("cust", "SMITH, JOHN", "person_name"),
         ("login", "ada84", "username"),
         ("notes", "Please write to ada@example.com today", "free_text_with_pii"),
         ("notes", "Spoke with Maria Rossi about the refund", "free_text_with_pii"),
@@ -59,6 +60,8 @@ def test_one_value_is_enough(name, value, kind):
 
 
 ORDINARY = {
+    "log_line": [f"job {4000123412340000 + at} is done" for at in range(200)],
+    "delta": ["+4930123456"],
     "year_code": [2001],
     "case_code": ["SC-321"],
     "email_verified": [1],

@@ -1,6 +1,7 @@
 """Has a change that opens tables to another tenant return only once they are scanned.
 
 The door would scan them at their first reading in any case. This way their owner hears of it before that.
+A renamed table with open findings is scanned too, since the owner may have decided on them under its new name.
 """
 
 import time
@@ -13,11 +14,13 @@ from fondaco.access.schema import grants
 from fondaco.core.store import Change, Store
 from fondaco.identity import principals
 from fondaco.privacy.scans import Scans
+from fondaco.privacy.schema import findings
 from fondaco.tables import catalog
 from fondaco.tables.models import Table
 from fondaco.tables.schema import tables
 
 _MAX_SECONDS = 60
+_WIDENING = ("grant.created", "group.member_added", "table.renamed")
 
 
 class Exposure:
@@ -26,7 +29,7 @@ class Exposure:
         self._scans = scans
 
     def after_change(self, changes: Sequence[Change]) -> None:
-        if not (widening := [each for each in changes if each.action in ("grant.created", "group.member_added")]):
+        if not (widening := [each for each in changes if each.action in _WIDENING]):
             return
         with self._store.read() as db:
             exposed = {table.id: table for change in widening for table in self._exposed_by(db, change)}
@@ -36,6 +39,10 @@ class Exposure:
                 self._scans.try_scan(table)
 
     def _exposed_by(self, db: Connection, change: Change) -> Iterator[Table]:
+        if change.action == "table.renamed":
+            has_open = tables.c.id.in_(select(findings.c.table_id).filter_by(state="open"))
+            yield from catalog.where(db, tables.c.name == change.subject, has_open, catalog.LIVE)
+            return
         if change.action == "grant.created":
             grantee = principals.find(db, change.details["to"]) if change.details["privilege"] == "select" else None
             readers = principals.people_of(db, [grantee.id]) if grantee else ()

@@ -51,6 +51,11 @@ def enter(tx: Transaction, table: Table, detections: Sequence[Detection]) -> Non
     on_name = select(verdicts).filter_by(table_name=table.name, owner_id=table.owner_id)
     known = {(keys_in(row.path), row.kind): row._mapping for row in tx.db.execute(on_name)}
     told = {keys for keys, entry in entries.items() if entry["state"] == "open"}
+    # Nor does a rebuild, though the new table may be empty as yet.
+    for (keys, _), row in known.items():
+        is_newer = keys not in entries or (row["decided_at"] and not entries[keys]["decided_at"])
+        if row["state"] != "rejected" and is_newer and (table.kind == "stream" or definition.column(keys[0])):
+            entries[keys] = {key: row[key] for key in row.keys() - {"table_name", "owner_id", "path"}}
     for each in detections:
         before = entries.get(each.path)
         facts = {"kind": each.kind, "rule": each.rule, "version": each.version, "confidence": each.confidence}
@@ -82,14 +87,10 @@ def save(tx: Transaction, table: Table, entries: dict[Keys, Entry]) -> None:
     for keys, entry in entries.items():
         tx.db.execute(insert(findings), entry | {"table_id": table.id, "path": json.dumps(keys)})
         if entry["state"] != "inherited":
-            place = {
-                "table_name": table.name,
-                "owner_id": table.owner_id,
-                "path": json.dumps(keys),
-                "kind": entry["kind"],
-            }
-            tx.db.execute(delete(verdicts).filter_by(**place))
-            tx.db.execute(insert(verdicts), place | {name: entry[name] for name in _VERDICT})
+            place = {"table_name": table.name, "owner_id": table.owner_id, "path": json.dumps(keys)}
+            is_superseded = (verdicts.c.kind == entry["kind"]) | (verdicts.c.state != "rejected")
+            tx.db.execute(delete(verdicts).filter_by(**place).where(is_superseded))
+            tx.db.execute(insert(verdicts), entry | place)
     definition = definition_of(tx.db, table)
     guarded = sorted(keys for keys, entry in entries.items() if entry["state"] in ("open", "confirmed"))
     masks.guard(tx, table, [definition.under_all_names(keys) for keys in guarded])

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from fondaco.engine.quoting import fold
 from fondaco.privacy.scanner.judging import judge
 from fondaco.privacy.scanner.models import Detection, Sample
 from fondaco.tables.paths import Keys
@@ -26,7 +27,7 @@ class Source(NamedTuple):
 
     # Oldest first.
     files: Sequence[str]
-    # By their names in the files.
+    # By their names in the files, in any case: SQL takes `Email` in an old file for `email`.
     columns: Mapping[str, Keys]
     newest: pa.Table | None = None
 
@@ -40,8 +41,9 @@ class Outcome(NamedTuple):
 def examine(table: str, sources: Sequence[Source], more_rules: Sequence[str], model: str | None) -> Outcome:
     drawn: dict[Keys, list[Any]] = defaultdict(list)
     for source in sources:
-        for name, values in _sampled(source).items():
-            drawn[source.columns[name]] += values
+        columns = {fold(name): keys for name, keys in source.columns.items()}
+        for name, values in _sampled(source._replace(columns=columns)).items():
+            drawn[columns[name]] += values
     samples = [Sample(path, values) for path, values in drawn.items()]
     return Outcome(judge(table, samples, more_rules, model), set(drawn))
 
@@ -51,13 +53,13 @@ def _sampled(source: Source) -> dict[str, list[Any]]:
     shares: dict[str, list[list[Any]]] = defaultdict(list)
     for name, values in _places(source):
         if len(values):
-            shares[name].append(_as_python(values))
+            shares[fold(name)].append(_as_python(values))
     return {name: _evenly(found) for name, found in shares.items()}
 
 
 def _places(source: Source) -> Iterator[tuple[str, pa.Array]]:
     if source.newest is not None:
-        present = source.columns.keys() & set(source.newest.column_names)
+        present = (name for name in source.newest.column_names if fold(name) in source.columns)
         yield from ((name, _some(source.newest[name].combine_chunks())) for name in present)
     footer = lru_cache(_GROUPS)(pq.read_metadata)
     groups: list[tuple[str, int]] = []
@@ -73,7 +75,7 @@ def _places(source: Source) -> Iterator[tuple[str, pa.Array]]:
             names = iter(_with_values(parquet, number, wanted))
             while batch := list(islice(names, _BATCH_COLUMNS)):
                 yield from _read(parquet, number, batch, rows).items()
-                wanted |= {name: wanted[name] - 1 for name in batch}
+                wanted |= {name: wanted[name] - 1 for name in map(fold, batch)}
         if not (wanted := {name: left for name, left in wanted.items() if left}):
             return
 
@@ -92,7 +94,7 @@ def _with_values(parquet: pq.ParquetFile, number: int, wanted: Collection[str]) 
         statistics = group.column(leaves[name]).statistics if name in leaves else None
         return statistics is not None and statistics.null_count == group.num_rows
 
-    return [name for name in parquet.schema_arrow.names if name in wanted and not is_null(name)]
+    return [name for name in parquet.schema_arrow.names if fold(name) in wanted and not is_null(name)]
 
 
 def _read(parquet: pq.ParquetFile, number: int, names: list[str], enough_rows: float) -> dict[str, pa.Array]:

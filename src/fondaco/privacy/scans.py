@@ -127,10 +127,12 @@ class Scans:
             return True
         if table.kind == "stream":
             return before.is_behind_stream(withheld, subject.rows, self._store.clock.now())
-        later = (versions.c.table_id == table.id) & (versions.c.version > before.mark)
+        later = (versions.c.table_id == table.id) & (versions.c.version > before.sampled_mark)
+        # Either is harmless alone, but together they replace rows.
+        plain = select(func.count()).where(later, versions.c.operation.in_(["insert", "delete"]))
         with self._store.read() as db:
-            adds = db.scalar(select(func.count()).where(later, versions.c.operation.in_(["insert", "delete"])))
-        return bool(withheld) or before.is_thin(subject.rows) or adds != subject.mark - before.mark
+            alike = max(db.scalars(plain.group_by(versions.c.operation)), default=0)
+        return bool(withheld) or before.is_thin(subject.rows) or alike != subject.mark - before.sampled_mark
 
     def _save(
         self, table: Table, state: Row[*tuple[Any, ...]], rules: str, subject: Subject, outcome: sampling.Outcome

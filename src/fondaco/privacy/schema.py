@@ -27,7 +27,11 @@ verdicts = Table(
     Column("owner_id", ForeignKey("principals.id"), primary_key=True),
     Column("path", String, primary_key=True),
     Column("kind", String, primary_key=True),
+    Column("rule", String, nullable=False),
+    Column("version", String, nullable=False),
+    Column("confidence", Float, nullable=False),
     Column("state", String, nullable=False),
+    Column("found_at", Moment, nullable=False),
     Column("decided_by", String),
     Column("decided_at", Moment),
 )

@@ -17,6 +17,8 @@ from fondaco.tables.paths import Keys
 MAX_VALUES = 1000
 # More would not change what a whole column is, though they might hold one more email in a text.
 _MAX_VALIDATED = 60
+# One number in ten passes a check digit by chance, so a text full of ids has some that do.
+_BEYOND_CHANCE = 0.25
 _ABOUT_PEOPLE = {"person_name", "email", "phone", "birth_date", "national_id", "username", "address"}
 
 
@@ -103,6 +105,7 @@ def _share(entry: Entry, texts: list[str], book: Rulebook) -> float:
         if name.startswith("stdnum.") and not is_rare and not any(check(candidates[: int(2 / rule.share) + 1], book)):
             continue
         passed = {at for (at, _), verdict in zip(pieces, check(candidates, book), strict=True) if verdict}
-        if len(passed) >= rule.share * len(texts):
+        by_chance = _BEYOND_CHANCE * fitting if rule.within and name.startswith("stdnum.") else 0
+        if len(passed) >= max(rule.share, by_chance) * len(texts):
             return len(passed) / len(texts)
     return 0
