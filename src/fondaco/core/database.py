@@ -77,6 +77,18 @@ class Database:
             cause = getattr(error, "orig", error)
             raise StorageFailed(f"The server could not write to its database: {cause}.") from error
 
+    def empty_log(self) -> bool:
+        """Rid SQLite's log of the pages that it keeps of deleted values. False if a reader is in the way."""
+        if not self._is_sqlite:
+            return True
+        with self._writer, self.engine.connect() as connection:
+            # Writers wait meanwhile.
+            connection.exec_driver_sql("PRAGMA busy_timeout = 100")
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+            finally:
+                connection.exec_driver_sql("PRAGMA busy_timeout = 30000")
+
     def close(self) -> None:
         self.engine.dispose()
 

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import hmac
 
 from cryptography.fernet import Fernet, InvalidToken
 
@@ -15,6 +16,11 @@ class WrongSecretKey(FondacoError):
 class Vault:
     def __init__(self, key: str) -> None:
         self._cipher = Fernet(base64.urlsafe_b64encode(hashlib.sha256(key.encode()).digest()))
+        self._key = key
+
+    def derived(self, purpose: str) -> bytes:
+        """A key for hashes, from which the vault's own cannot be told."""
+        return hmac.digest(self._key.encode(), purpose.encode(), "sha256")
 
     def seal(self, secret: str) -> str:
         return self._cipher.encrypt(secret.encode()).decode()

@@ -73,7 +73,9 @@ class Reader:
             rows.filter(by_then)
             for rows in read_files(self._delta.storage, dataset, files[-1:], pa.schema(SYSTEM_FIELDS))
         ]
-        last_id = max((rows[ID][-1].as_py() for rows in (*newest, tail) if rows is not None and len(rows)), default=0)
+        # An erasure may have taken the newest file's first rows.
+        earlier_id = files[-1].first_id - 1 if files else 0
+        last_id = max([earlier_id, *(rows[ID][-1].as_py() for rows in (*newest, tail) if rows)])
         return replace(contents, files=files, tail=tail, last_id=last_id, is_latest=False)
 
 

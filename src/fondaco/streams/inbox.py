@@ -21,6 +21,7 @@ from fondaco.streams.datasets import table_id_of
 from fondaco.streams.entries import Entry
 from fondaco.streams.errors import Backlog, BookmarkMoved, Held, KeyReused
 from fondaco.streams.schema import entries, lanes, receipts
+from fondaco.streams.screening import Screening
 from fondaco.streams.staging import Stager, claim
 from fondaco.streams.submissions import Lane, Outcome, Submission
 from fondaco.tables.storage import Storage
@@ -55,6 +56,7 @@ class _Overtaken(Unavailable):
 class Inbox:
     def __init__(self, database: Database, storage: Storage, clock: Clock, settings: Settings) -> None:
         self.bookmarks = Bookmarks(database)
+        self.screening = Screening()
         self._database = database
         self._stager = Stager(storage, clock)
         self._clock = clock
@@ -81,7 +83,7 @@ class Inbox:
             admitted = [each for each, outcome in zip(group, outcomes, strict=True) if outcome is None]
             made: list[Entry] = []
             try:
-                self._stager.make_entries(made, admitted, found, now)
+                self._stager.make_entries(made, self.screening.submissions(admitted, found), found, now)
                 self._save(db, made, found, admitted)
             except BaseException:
                 # Nothing has been committed, and on a full disk each retry would otherwise leave another file.
@@ -151,6 +153,14 @@ class Inbox:
                 lane.typed_id, lane.untyped_bytes = position, ceil(lane.untyped_bytes * share)
                 self._save(db, [], {dataset: lane}, [])
 
+    def screen_anew(self, datasets: set[str]) -> None:
+        """Every later commit to these datasets is screened for what the hook says by now."""
+        with self._database.write() as db:
+            found = self._locked_lanes(db, datasets)
+            for lane in found.values():
+                lane.screen = max(self._clock.micros(), lane.screen + 1)
+            self._save(db, [], found, [])
+
     def trim(self, dataset: str, watermark: int) -> None:
         """Forget what the dataset's Delta table holds."""
         whole = {"name": dataset, "after": 0}
@@ -180,10 +190,11 @@ class Inbox:
     def _try_whole(self, rows: Rows, keyed: Submission, first: Callable[[], None]) -> bytes | None:
         ahead = {dataset: self.lane(dataset) for dataset in rows}
         starts = {dataset: lane.last_id for dataset, lane in ahead.items()}
+        before = {dataset: (lane.screen, lane.suppressed) for dataset, lane in ahead.items()}
         made: list[Entry] = []
         try:
             for dataset, lane in ahead.items():
-                self._stager.stage_all(lane, rows[dataset](), made)
+                self._stager.stage_all(lane, self.screening.tables(lane, rows[dataset]()), made)
             first()
             with self._database.write() as db:
                 found = self._locked_lanes(db, set(rows))
@@ -192,8 +203,11 @@ class Inbox:
                 if isinstance(outcome, FondacoError):
                     raise outcome
                 if outcome is None:
-                    if any(lane.last_id != starts[dataset] for dataset, lane in found.items()):
+                    if any((each.last_id, each.screen) != (starts[at], before[at][0]) for at, each in found.items()):
                         raise _Overtaken("Other events reached the stream while the file was stored. Load it again.")
+                    for dataset, lane in found.items():
+                        lane.screen = ahead[dataset].screen
+                        lane.suppressed += ahead[dataset].suppressed - before[dataset][1]
                     self._save(db, [claim(found[entry.dataset], entry) for entry in made], found, [keyed])
                     # From here on the commit may land whatever happens, so the files must stay.
                     made.clear()

@@ -28,6 +28,8 @@ lanes = Table(
     Column("typed_id", BigInteger, nullable=False),
     Column("untyped_bytes", BigInteger, nullable=False),
     Column("held_until", BigInteger, nullable=False),
+    Column("screen", BigInteger, nullable=False),
+    Column("suppressed", BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
 

@@ -60,3 +60,6 @@ class Lane(Struct, gc=False):
     typed_id: int = 0
     untyped_bytes: int = 0
     held_until: int = 0
+    # The revision of what its rows are screened for, or 0 for nothing; and how many that has dropped or changed.
+    screen: int = 0
+    suppressed: int = 0

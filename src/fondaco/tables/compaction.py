@@ -40,7 +40,9 @@ def merge(delta: Delta, snapshot: Snapshot, run: Sequence[DataFile]) -> None:
     """Readers keep their files: what is replaced stays on disk until vacuum."""
     storage, dataset, schema = delta.storage, snapshot.dataset, snapshot.schema
     merged = write_file(storage, dataset, schema, read_files(storage, dataset, run, schema))
-    assert merged is not None
+    if merged is None:
+        # An erasure has emptied these files, and taken them out of the table.
+        return
 
     def replace(latest: Snapshot) -> Change | None:
         return Change("compact", schema, [merged], run) if set(run) <= set(latest.files) else None

@@ -185,6 +185,13 @@ class Delta:
                 return True
         raise Unavailable("The table is being changed by too many writers at once. Try again.")
 
+    def checkpoint(self, dataset: str) -> None:
+        """From now on, the latest version is read without the log's earlier files."""
+        if handle := self.snapshot(dataset).handle:
+            DeltaTable(handle.table_uri).create_checkpoint()
+        with self._lock:
+            self._cache.pop(dataset, None)
+
     def keep_history(self, snapshot: Snapshot, history: timedelta) -> None:
         """Have Delta keep its log entries and tombstones for at least this long."""
         days = max(ceil(history / timedelta(days=1)), 7)

@@ -19,7 +19,7 @@ from fondaco.tables.delta import Delta
 from fondaco.tables.expiry import MAX_QUERY_TIME
 
 # Files wait here until their transaction commits, so that one which never does leaves nothing in a table.
-_PENDING = "pending"
+PENDING = "pending"
 _ONLY_IF_LATEST = CommitProperties(max_commit_retries=0)
 _COMMIT_ATTEMPTS = 20
 
@@ -60,21 +60,21 @@ class RowFiles:
 
     def discard(self, file: RowFile) -> None:
         """Unless it has been committed."""
-        self._storage.delete(f"{_PENDING}/{file.name}")
+        self._storage.delete(f"{PENDING}/{file.name}")
 
     def delete_all(self, table_id: str) -> None:
         self._storage.delete_folder(table_id)
 
     def discard_abandoned(self) -> None:
         long_ago = self._delta.clock.now() - 2 * MAX_QUERY_TIME
-        for file in self._storage.list(_PENDING):
+        for file in self._storage.list(PENDING):
             if file.mtime < long_ago:
-                self._storage.delete(f"{_PENDING}/{file.base_name}")
+                self._storage.delete(f"{PENDING}/{file.base_name}")
 
     def commit(self, table_id: str, files: Sequence[RowFile], definition: Definition) -> int:
         """A Delta version with just these files and columns. Whatever came before and was not published is undone."""
         dataset = dataset_of(table_id)
-        self._storage.move([f"{_PENDING}/{file.name}" for file in files if file.is_pending], dataset)
+        self._storage.move([f"{PENDING}/{file.name}" for file in files if file.is_pending], dataset)
         wanted = {file._replace(is_pending=False): None for file in files}
         fields = [
             {"name": each.name, "type": each.delta_type, "nullable": True, "metadata": {}}
@@ -130,4 +130,4 @@ class RowFiles:
         return sorted(map(RowFile, *columns)) if len(actions) else ()
 
     def _key(self, table_id: str, file: RowFile) -> str:
-        return f"{_PENDING if file.is_pending else dataset_of(table_id)}/{file.name}"
+        return f"{PENDING if file.is_pending else dataset_of(table_id)}/{file.name}"

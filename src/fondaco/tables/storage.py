@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pyarrow as pa
 from pyarrow import fs
@@ -69,6 +70,15 @@ class Storage:
             self._fs.move(f"{self._root}/{key}", f"{self._root}/{folder}/{key.rpartition('/')[2]}")
         if keys:
             self._sync(f"{self._root}/{folder}")
+
+    def replace(self, draft: str, key: str) -> None:
+        """Put a durable file in another's place, in one step. It keeps the time, by which Delta dates a version."""
+        source, target = f"{self._root}/{draft}", f"{self._root}/{key}"
+        if self._is_local:
+            was = Path(target).stat()
+            os.utime(source, ns=(was.st_atime_ns, was.st_mtime_ns))
+        self._fs.move(source, target)
+        self._sync(target.rpartition("/")[0])
 
     def delete(self, key: str) -> None:
         with suppress(FileNotFoundError, NotADirectoryError):

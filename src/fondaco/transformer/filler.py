@@ -84,6 +84,13 @@ class Filler:
                 self._commit(table, state, built, replaced)
             return bool(parts or replaced)
 
+    def forget(self, table: Table, is_erased: Callable[[str], bool]) -> None:
+        """Delete the whole cache at once, after its events were changed in place."""
+        with self._locks.setdefault(table.id, threading.Lock()):
+            folders = {each.base_name for each in self._storage.list(folder_of(table.id))}
+            for name in folders.union(self._registry.forget(table, is_erased)):
+                self._storage.delete_folder(f"{folder_of(table.id)}/{name}")
+
     def cached_up_to(self, table: Table) -> tuple[State, int, bool]:
         """The position before the first gap, and whether there is none."""
         raw = self._delta.snapshot(raw_of(table.id))

@@ -1,9 +1,10 @@
 """How a stream's typed tables changed over time."""
 
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, func, insert, select, update
 
 from fondaco.core.models import Model as Record
 from fondaco.core.store import Transaction
@@ -43,6 +44,15 @@ def record(tx: Transaction, table: Table, before: Model, after: Model) -> None:
         last = tx.db.scalar(select(func.max(schema_versions.c.version)).where(schema_versions.c.table_id == table.id))
         entry = {"table_id": table.id, "version": (last or 0) + 1, "at": tx.now, "changes": changes}
         tx.db.execute(insert(schema_versions), entry)
+
+
+def keep_only(tx: Transaction, table: Table, stays: Callable[[Sequence[str | None]], bool]) -> None:
+    """Take the other paths out of every version."""
+    own = schema_versions.c.table_id == table.id
+    for row in tx.db.execute(select(schema_versions).where(own)).all():
+        if (kept := [each for each in row.changes if stays(each["path"])]) != row.changes:
+            this = own & (schema_versions.c.version == row.version)
+            tx.db.execute(update(schema_versions).where(this).values(changes=kept))
 
 
 def versions(db: Connection, table: Table, limit: int) -> list[SchemaVersion]:

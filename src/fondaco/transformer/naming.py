@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain, count
 from typing import Self
 
@@ -70,6 +70,9 @@ class Names:
         """Who else has this name where `key` would have it."""
         rivals = (other for other, given in self.given.items() if given == name and other != key)
         return next((other for other in rivals if _scope(other) == _scope(key)), None)
+
+    def only(self, stays: Callable[[Path], bool]) -> "Names":
+        return Names(*([each for each in part if stays(each[0][0])] for part in (self.given.items(), self._retired)))
 
     def encode(self) -> bytes:
         return msgspec.json.encode([list(self.given.items()), self._retired])

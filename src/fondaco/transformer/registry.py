@@ -1,6 +1,6 @@
 """The durable side of typing: each stream's shape, names and model, and the list of its cached segments."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -18,7 +18,7 @@ from fondaco.tables.models import Table
 from fondaco.tables.paths import format_path
 from fondaco.transformer import history
 from fondaco.transformer.layout import outdated
-from fondaco.transformer.model import Model
+from fondaco.transformer.model import Model, TypedTable
 from fondaco.transformer.naming import Names
 from fondaco.transformer.options import Modelling
 from fondaco.transformer.recipe import Recipe, recipe_for
@@ -149,6 +149,32 @@ class Registry:
             if (state := self._read(tx.db, table.id)).epoch == seen.epoch:
                 recipe = self.recipe(tx.db, table, state.options)
                 self._start_again(tx, table, state, recipe, removal=removal, seed=recipe.seed.encode())
+
+    def forget(self, table: Table, is_erased: Callable[[str], bool]) -> list[str]:
+        """Start again, with no trace of the keys that are erased. Returns the ids of all segments so far."""
+
+        def stays(path: Sequence[str | None]) -> bool:
+            return not any(step and is_erased(step) for step in path)
+
+        with self._store.transaction() as tx:
+            state = self._read(tx.db, table.id)
+            before = _MODEL.decode(state.row["model_before"] or state.row["model"])
+            kept = tuple(
+                TypedTable(each.suffix, each.path, tuple(field for field in each.fields if stays(field.path)))
+                for each in before.tables
+                if stays(each.path)
+            )
+            clean = {
+                "names": Names.decode(state.row["names"]).only(stays).encode(),
+                "model_before": msgspec.json.encode(Model(kept, before.is_full)),
+            }
+            recipe = self.recipe(tx.db, table, state.options)
+            self._start_again(tx, table, State(state.row | clean), recipe, seed=recipe.seed.encode())
+            history.keep_only(tx, table, stays)
+            own = segments.c.table_id == table.id
+            # Their names of columns go too, but their ids must outlast a crash until their files are gone.
+            tx.db.execute(update(segments).where(own).values(segment=b""))
+            return list(tx.db.scalars(select(segments.c.id).where(own)))
 
     def commit(
         self,

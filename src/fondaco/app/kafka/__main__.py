@@ -12,6 +12,7 @@ from fondaco.core.imports import keep_pandas_out
 from fondaco.core.logs import configure_logs
 from fondaco.core.settings import Settings
 from fondaco.core.store import Store
+from fondaco.privacy.erasure.suppression import Suppressions
 from fondaco.sources.kafka.intake import Intake
 from fondaco.sources.kafka.ledger import Ledger
 from fondaco.streams.inbox import Inbox
@@ -30,6 +31,7 @@ def main() -> None:
     directory, clock = DataDirectory(settings.data), Clock()
     store = Store(directory.database("control"), clock)
     inbox = Inbox(directory.database("inbox"), Storage(str(directory.path / "tables")), clock, settings)
+    inbox.screening.screen_for = Suppressions(store, inbox, directory.vault(settings.secret_key)).screen_for
     ledger = Ledger(store, inbox, settings.streams, lambda stored: report("stored", *stored))
     stopping = threading.Event()
 

@@ -69,6 +69,7 @@ class Verifier:
                 for at in np.unique(partitions):
                     found[at].append(offsets[(partitions == at) & (offsets < reached[at].next_offset)])
         has_deletions = any(each.first_id > 1 or each.snapshot.removal for each in both)
+        has_deletions |= bool(self._inbox.lane(raw_of(feed.table_id)).screen)
         return {at: np.concatenate(parts) for at, parts in found.items()}, has_deletions
 
     def _check(

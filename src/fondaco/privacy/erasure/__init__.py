@@ -1,0 +1,1 @@
+"""Removes people from every copy of their data."""
