@@ -103,6 +103,18 @@ def test_no_marker_remains_anywhere(node, owner, stranger, client, ann):
     assert [len(stock(folder, "_id", version)) for version in (0, 20)] == [1, 21]
 
 
+def test_the_rows_that_stay_keep_every_type(owner, client, ann):
+    owner.sql(
+        "CREATE TABLE a.t AS SELECT who, 1.25::DECIMAL(30, 2) AS d, 1.5::DECIMAL(4, 1) AS e, uuid() AS u, now() AS z,"
+        " TIMESTAMP '2020-01-01 01:02:03.456789' AS t, TIME '01:02' AS c, INTERVAL 3 DAY AS i, 'x'::BLOB AS b,"
+        " '{\"a\": 1.10}'::JSON AS j, MAP {'k': [1]} AS m, {'s': DATE '2020-01-01'} AS s, 2::HUGEINT AS h"
+        f" FROM unnest(['{ann}@example.org', 'bob']) AS people(who)"
+    )
+    before = owner.sql("FROM a.t WHERE who = 'bob'")
+    client.erasures.erase(f"{ann}@example.org")
+    assert owner.sql("FROM a.t") == owner.sql("FROM a.t AT (VERSION => 0)") == before
+
+
 def test_short_values_match_in_their_own_field_alone(owner, client, orders):
     events = [{"customer_id": 42}, {"customer": {"ID": "42"}}, {"order": {"customerId": 42.0}}]
     others = [{"customer_id": 7, "order_id": 42}, {"id": 42, "customer_id": 420}, {"text": "customer 42"}]
@@ -229,3 +241,18 @@ def test_it_waits_for_an_open_transaction_and_clears_what_that_writes(node, owne
     client.erasures.wait(erasure.id)
     assert owner.column("FROM a.late") == ["bob@example.org"]
     assert remains(node.data, ann) == []
+
+
+def test_a_search_tells_nothing_of_what_a_sealed_mask_hides(owner, client, orders):
+    officer = owner.new_user("officer")
+    owner.send(orders, [{"email": "sealed@example.org"}])
+    owner.stream(orders, masks=[{"path": "email", "unmasked_for": [officer.name], "sealed": True}])
+    preview = client.erasures.preview("sealed@example.org")
+    assert (preview.not_found, [each.place for each in preview.not_traced]) == ([1], [orders])
+
+
+def test_a_field_may_be_named_by_its_kind(owner, client, orders):
+    cards = ["4111111111111111", "5555555555554444", "4012888888881881", "378282246310005"]
+    owner.send(orders, [{"paid_with_card_number": each} for each in cards])
+    (kind,) = {each.kind for each in client.pii.scan(orders)}
+    assert [each.rows for each in client.erasures.preview({kind: cards[0]}).tables] == [1]

@@ -1,8 +1,8 @@
 """Waits for the statements that began before an erasure: they hold its files open, and may yet write their rows."""
 
 import time
-from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,27 +18,39 @@ from fondaco.tables.storage import Storage
 _PATIENCE_SECONDS = 2
 
 
+@dataclass
+class Earlier:
+    """What was under way at one moment."""
+
+    folders: list[Path]
+    # The files of open transactions, listed once those statements have ended.
+    pending: set[str] | None = None
+
+
 class Flight:
     def __init__(self, storage: Storage, scratch: Path) -> None:
         self._storage = storage
         self._scratch = scratch
 
-    def running(self) -> list[Path]:
+    def now(self) -> Earlier:
         """The folders of this node's statements. Those of the workers themselves are kept between statements."""
-        return [each for each in self._scratch.iterdir() if not each.name.startswith("worker-")]
+        return Earlier([each for each in self._scratch.iterdir() if not each.name.startswith("worker-")])
 
-    def wait(self, work: Work, running: Sequence[Path]) -> None:
+    def wait(self, work: Work, earlier: Earlier) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        while obstacle := self._obstacle(work, running):
+        while obstacle := self._obstacle(work, earlier):
             if time.monotonic() > deadline:
                 raise Waiting(obstacle)
             work.check()
             time.sleep(0.05)
 
-    def _obstacle(self, work: Work, running: Sequence[Path]) -> str | None:
-        if any(each.exists() for each in running):
+    def _obstacle(self, work: Work, earlier: Earlier) -> str | None:
+        if any(each.exists() for each in earlier.folders):
             return "queries that began before it"
-        for file in self._storage.list(PENDING):
+        files = self._storage.list(PENDING)
+        if earlier.pending is None:
+            earlier.pending = {file.base_name for file in files}
+        for file in (each for each in files if each.base_name in earlier.pending):
             key = f"{PENDING}/{file.base_name}"
             if file.mtime_ns < STARTED_NS:
                 # Its transaction ended with the last process.

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -17,7 +16,7 @@ from fondaco.core.store import Store, Transaction, platform_in
 from fondaco.core.vault import Vault
 from fondaco.identity import principals
 from fondaco.identity.models import Caller
-from fondaco.privacy.erasure.flight import Flight
+from fondaco.privacy.erasure.flight import Earlier, Flight
 from fondaco.privacy.erasure.models import Gap, Report
 from fondaco.privacy.erasure.planning import Planner, terms_in
 from fondaco.privacy.erasure.schema import erasures
@@ -50,7 +49,7 @@ class _Attempt:
     """What spares this node from starting over each time that it has to wait."""
 
     clean: set[str] = field(default_factory=set)
-    running: list[Path] | None = None
+    earlier: Earlier | None = None
     rounds: int = 0
 
 
@@ -92,20 +91,20 @@ class Runner:
 
         def plan() -> tuple[Work, Sequence[Gap]]:
             work, gaps = parts.planner.work(caller, progress)
-            return replace(work, save=lambda: self._save(row.id, progress), check=check), gaps
+            return replace(work, save=lambda: self._save(row.id, progress), check=check, clean=attempt.clean), gaps
 
         if not progress.is_surveyed:
             self._survey(row, *plan(), attempt)
         # A statement that began before one round may write the people to a new table, which the next round finds.
         while True:
-            work = replace(plan()[0], clean=attempt.clean)
-            if has_waited := attempt.running is not None:
-                parts.flight.wait(work, attempt.running or ())
-                work = replace(plan()[0], clean=attempt.clean)
+            if earlier := attempt.earlier:
+                parts.flight.wait(plan()[0], earlier)
+            work = plan()[0]
             has_changed = self._clear_tables(work)
-            if has_waited and (not has_changed or attempt.rounds >= _MAX_ROUNDS):
+            if earlier and (not has_changed or attempt.rounds >= _MAX_ROUNDS):
                 break
-            attempt.running, attempt.rounds = parts.flight.running() if progress.changed else [], attempt.rounds + 1
+            attempt.earlier = parts.flight.now() if progress.changed else Earlier([])
+            attempt.rounds += 1
         for holder in parts.holders:
             holder.clear(work)
         if not all(each.empty_log() for each in parts.databases):
