@@ -7,6 +7,7 @@ import pytest
 from deltalake import DeltaTable
 
 from fondaco import Client
+from fondaco.access.masks import pass_to_owner
 from fondaco.tables import catalog
 from fondaco.tables.schema import tables
 from tests.harness import eventually, ndjson, refused
@@ -243,10 +244,12 @@ def test_it_waits_for_an_open_transaction_and_clears_what_that_writes(node, owne
     assert remains(node.data, ann) == []
 
 
-def test_a_search_tells_nothing_of_what_a_sealed_mask_hides(owner, client, orders):
+def test_a_search_tells_nothing_of_what_a_sealed_mask_hides(node, owner, client, orders):
     officer = owner.new_user("officer")
     owner.send(orders, [{"email": "sealed@example.org"}])
-    owner.stream(orders, masks=[{"path": "email", "unmasked_for": [officer.name], "sealed": True}])
+    owner.stream(orders, masks=[{"path": "email", "unmasked_for": [officer.name]}])
+    with node.platform.store.transaction() as tx:
+        pass_to_owner(tx, catalog.where(tx.db, tables.c.name == orders)[0], seal=True)
     preview = client.erasures.preview("sealed@example.org")
     assert (preview.not_found, [each.place for each in preview.not_traced]) == ([1], [orders])
 
@@ -254,5 +257,5 @@ def test_a_search_tells_nothing_of_what_a_sealed_mask_hides(owner, client, order
 def test_a_field_may_be_named_by_its_kind(owner, client, orders):
     cards = ["4111111111111111", "5555555555554444", "4012888888881881", "378282246310005"]
     owner.send(orders, [{"paid_with_card_number": each} for each in cards])
-    (kind,) = {each.kind for each in client.pii.scan(orders)}
+    (kind,) = {each.kind for each in client.pii.rescan(orders)}
     assert [each.rows for each in client.erasures.preview({kind: cards[0]}).tables] == [1]
