@@ -234,7 +234,7 @@ class Platform:
         self.jobs.start(Job("advisor", self.settings.advisor.round_seconds, self.services.advisor.run))
         self.jobs.start(Job("accepted advice", 60, self.services.advisor.follow_rebuilds))
         self.jobs.start(Job("scans", self.settings.privacy.poll_seconds, self.scans.run, waits_first=True))
-        self.jobs.start(Job("erasure", 5, self.services.erasures.run))
+        self.jobs.start(self.services.erasures.job)
         self.jobs.start(Job("housekeeping", 600, self._keep_house))
         try:
             async with self.services.tasks.running(self.jobs):
