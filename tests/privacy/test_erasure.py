@@ -8,6 +8,7 @@ from deltalake import DeltaTable
 
 from fondaco import Client
 from fondaco.access.masks import pass_to_owner
+from fondaco.streams.submissions import Append, Submission
 from fondaco.tables import catalog
 from fondaco.tables.schema import tables
 from tests.harness import eventually, ndjson, refused
@@ -259,3 +260,41 @@ def test_a_field_may_be_named_by_its_kind(owner, client, orders):
     owner.send(orders, [{"paid_with_card_number": each} for each in cards])
     (kind,) = {each.kind for each in client.pii.rescan(orders)}
     assert [each.rows for each in client.erasures.preview({kind: cards[0]}).tables] == [1]
+
+
+def test_values_that_are_nearly_theirs_stay(owner, client, orders):
+    theirs = [{"ip": "::1"}, {"log": "10.2.3.4"}, {"code": "CUST-0042"}, {"name": "Ann Smith"}]
+    others = [{"n": 1}, {"sizes": "10,2,3,4"}, {"code": "CUST-0042-B"}, {"name": "Jo-Ann Smith"}]
+    owner.send(orders, [*theirs, *others, {"peer": "10.2.3.4:80", "file": "CUST-0042-scan"}])
+    client.erasures.erase([{"ip": "::1"}, "10.2.3.4", {"code": "CUST-0042"}, {"name": "Ann Smith"}])
+    left = [json.loads(each) for each in owner.column(f"SELECT payload FROM {orders}__raw ORDER BY _id")]
+    assert left == [*others, {"peer": "***:80", "file": "***-scan"}]
+
+
+def test_a_streams_next_owner_lifts_an_erasure_for_that_stream_alone(owner, client, orders, ann):
+    heir, kept, event = owner.new_user("heir"), owner.stream("sales.kept"), {"email": f"{ann}@example.org"}
+    owner.send(kept, [event])
+    receipt = client.erasures.erase(event["email"])
+    with Client(heir.url, heir.token) as theirs:
+        assert theirs.erasures.list() == []
+        owner.call("POST", f"/tables/{orders}/hand-over", {"to": "heir"})
+        heir.call("POST", f"/tables/{orders}/accept")
+        assert [(each.id, list(each.tables)) for each in theirs.erasures.list()] == [(receipt.id, [])]
+        assert theirs.erasures.lift(receipt.id, event["email"]).suppressed_people == 0
+    heir.send(orders, [event])
+    owner.send(kept, [event])
+    assert (heir.column(f"SELECT count(*) FROM {orders}"), owner.column(f"SELECT count(*) FROM {kept}")) == ([1], [0])
+
+
+def test_events_are_screened_before_the_lock_and_again_if_the_screen_has_changed(node, owner, client, orders, ann):
+    email, inbox = f"{ann}@example.org", node.platform.inbox
+    receipt = client.erasures.erase(email)
+    owner.send(orders, [{"email": email}])
+    dataset = str(folder_of(node, orders, "raw").relative_to(node.data / "tables"))
+    append = Append(dataset, [json.dumps({"email": email}).encode()], 50, owner.name)
+    inbox.screening.prepare([append])
+    assert append.ahead[2] == 1
+    client.erasures.erase("bob@example.org")
+    client.erasures.lift(receipt.id)
+    inbox.store(Submission([append]))
+    assert owner.column(f"SELECT email FROM {orders}") == [email]

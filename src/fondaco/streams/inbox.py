@@ -73,6 +73,7 @@ class Inbox:
         """Store a group with one fsync, which has happened when this returns."""
         names = {append.dataset for each in group for append in each.appends}
         names.update(each.removal.dataset for each in group if each.removal)
+        self.screening.prepare(append for each in group for append in each.appends)
         with self._database.write() as db:
             now = self._clock.micros()
             found = self._locked_lanes(db, names)

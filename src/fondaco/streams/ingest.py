@@ -166,7 +166,7 @@ class Ingest:
         loop = asyncio.get_running_loop()
         if ticket.validator and not ticket.validator.is_light:
             post = await loop.run_in_executor(self._heavy_validation, self._prepare, ticket, body, key)
-        elif len(body) < THREAD_BYTES:
+        elif len(body) < THREAD_BYTES and ticket.raw not in self._inbox.screening.revisions:
             post = self._prepare(ticket, body, key)
         else:
             post = await loop.run_in_executor(self._parsers, self._prepare, ticket, body, key)
@@ -218,6 +218,7 @@ class Ingest:
             key = f"{ticket.key_scope}/{key}"
             digest = hashlib.sha256(body).digest()[:16] if ticket.key_binds_body else b""
         longer_micros = 0 if ticket.key_binds_body else _REDELIVERY_MICROS
+        self._inbox.screening.prepare(appends)
         submission = Submission(appends, None, key, digest, receipt, (), longer_micros)
         return _Post(ticket, submission, len(events), len(refused), len(body))
 

@@ -17,6 +17,15 @@ class Screening:
     def __init__(self) -> None:
         # A hook, asked with a dataset and its lane's revision.
         self.screen_for: Callable[[str, int], Screen | None] = lambda _dataset, _revision: None
+        # By dataset, as last seen here. Only a hint: the commit goes by the lane.
+        self.revisions: dict[str, int] = {}
+
+    def prepare(self, appends: Iterable[Append]) -> None:
+        """Do the work before the lock that all streams share is taken."""
+        for each in appends if self.revisions else ():
+            revision = 0 if each.ahead else self.revisions.get(each.dataset)
+            if revision and (screen := self.screen_for(each.dataset, revision)):
+                each.ahead = (revision, *_screened(screen, each))
 
     def submissions(self, group: Sequence[Submission], lanes: Mapping[str, Lane]) -> Sequence[Submission]:
         if not (screens := {name: screen for name, lane in lanes.items() if (screen := self._of(lane))}):
@@ -25,9 +34,9 @@ class Screening:
         def screened(append: Append) -> Append:
             if (screen := screens.get(append.dataset)) is None:
                 return append
-            given = append.rows
-            rows, count = screen(raw_rows(given, append.sender, HTTP) if isinstance(given, list) else given)
-            lanes[append.dataset].suppressed += count
+            lane, ahead = lanes[append.dataset], append.ahead
+            rows, count = ahead[1:] if ahead and ahead[0] == lane.screen else _screened(screen, append)
+            lane.suppressed += count
             return replace(append, rows=rows) if count else append
 
         return [replace(each, appends=[new for new in map(screened, each.appends) if len(new.rows)]) for each in group]
@@ -44,5 +53,11 @@ class Screening:
             return None
         # An erasure also covers the streams that its owner makes later.
         if screen := self.screen_for(lane.dataset, lane.screen):
-            lane.screen = lane.screen or 1
+            self.revisions[lane.dataset] = lane.screen = lane.screen or 1
+        else:
+            self.revisions.pop(lane.dataset, None)
         return screen
+
+
+def _screened(screen: Screen, append: Append) -> tuple[pa.Table, int]:
+    return screen(raw_rows(append.rows, append.sender, HTTP) if isinstance(append.rows, list) else append.rows)

@@ -15,6 +15,8 @@ class Append(Struct, gc=False):
     rows: list[bytes] | pa.Table
     size: int
     sender: str = ""
+    # What screening left before the lock was taken: the screen's revision, the rows, and how many it affected.
+    ahead: tuple[int, pa.Table, int] | None = None
 
 
 class Removal(Struct):

@@ -31,7 +31,7 @@ def start_erasure(app: App, me: Me, request: ErasureRequest) -> Erasure:
 
 @router.get("")
 def list_erasures(app: App, me: Me, limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> dict[str, Sequence[Erasure]]:
-    """Yours, newest first."""
+    """Yours and those that cover your streams, newest first."""
     return {"erasures": app.erasures.list(me, limit)}
 
 

@@ -57,7 +57,7 @@ class Judge:
                 if terms := list(self._in_unparsed(leaf.text)):
                     return Verdict([Hit(term, name, leaf._replace(text="")) for term in terms], True, None)
                 continue
-            inside = list(self.terms.within(leaf.text))
+            inside = [each for each in self.terms.within(leaf.text) if not self._is_anothers(*each, name, leaf)]
             rest = without(leaf.text, [span for _, span in inside])
             whole = [term for term, _ in inside] if inside and not values.words(rest) else []
             whole += [term for term in self.terms.equal_to(leaf.text) if self._rank(term, name, leaf) < _UNNAMED]
@@ -82,6 +82,12 @@ class Judge:
         changed = {trail[0] for trail in edits}
         cells = {name: documents.edited(row[name], (at,), edits) for at, name in enumerate(row) if at in changed}
         return Verdict(hits, is_theirs, cells)
+
+    def _is_anothers(self, term: Term, span: values.Span, column: str, leaf: Leaf) -> bool:
+        """In the identifier's own field, CUST-0042-B is no mention of CUST-0042."""
+        if term.form != "words" or leaf.is_key or values.is_email(leaf.text[slice(*span)]):
+            return False
+        return values.is_part_of_word(leaf.text, span) and self._rank(term, column, leaf) < _UNNAMED
 
     def _leaves(self, name: str, value: Any, trail: Trail) -> Iterator[Leaf]:
         header = ""

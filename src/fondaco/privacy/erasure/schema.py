@@ -35,4 +35,6 @@ suppressions = Table(
     Column("person", Integer, primary_key=True),
     # Keyed hashes only.
     Column("terms", LargeBinary, nullable=False),
+    # Ids of the owners who have let the person into their own streams again.
+    Column("lifted_for", JSON, nullable=False),
 )

@@ -3,9 +3,10 @@
 import asyncio
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, Select, func, insert, select
 
 from fondaco.core.errors import Conflict, NotFound
 from fondaco.core.jobs import Job
@@ -16,6 +17,7 @@ from fondaco.privacy.erasure.export import Exporter
 from fondaco.privacy.erasure.models import Erasure, ErasureRequest, Export, LiftRequest, Report, SearchRequest
 from fondaco.privacy.erasure.running import ErasureRow, Parts, Runner
 from fondaco.privacy.erasure.schema import erasures
+from fondaco.privacy.erasure.suppression import covering
 from fondaco.privacy.erasure.survey import Survey
 from fondaco.privacy.erasure.terms import terms_of
 
@@ -66,8 +68,8 @@ class Erasures:
             return self._shown(db, caller, _own(db, caller, erasure_id))
 
     def list(self, caller: Caller, limit: int) -> Sequence[Erasure]:
-        """The caller's own, newest first."""
-        own = select(erasures).where(erasures.c.requester_id == caller.id).order_by(erasures.c.requested_at.desc())
+        """Newest first."""
+        own = _seen_by(caller).order_by(erasures.c.requested_at.desc())
         with self._store.read() as db:
             return [self._shown(db, caller, row) for row in db.execute(own.limit(limit)).all()]
 
@@ -76,9 +78,9 @@ class Erasures:
         suppressions = self._parts.suppressions
         terms = request.people and terms_of(request.people, suppressions.key)
         with self._store.transaction() as tx:
-            if _own(tx.db, caller, erasure_id).ended_at is None:
+            if (row := _own(tx.db, caller, erasure_id)).ended_at is None:
                 raise Conflict("The erasure is still running. Lift it when it has ended.")
-            if not (people := suppressions.lift(tx, erasure_id, terms or None)):
+            if not (people := suppressions.lift(tx, erasure_id, terms or None, _limited_to(caller, row))):
                 raise NotFound("This erasure suppresses none of these people.")
             tx.record(caller, "erasure.lifted", erasure_id, people=people)
         suppressions.announce(erasure_id)
@@ -99,15 +101,25 @@ class Erasures:
         suppressions = self._parts.suppressions
         return Erasure.of(
             row,
-            **row.report,
+            # The report names the requester's other tables.
+            **(row.report if row.requester_id == caller.id else {"people": row.report["people"]}),
             state="done" if row.ended_at else "running",
             requested_by=principals.names_of(db, [row.requester_id])[row.requester_id],
-            suppressed_people=suppressions.people(db, row.id),
+            suppressed_people=len(suppressions.people(db, row.id, _limited_to(caller, row))),
             suppressed_events=suppressions.events(db, row.id, caller.acts_as),
         )
 
 
 def _own(db: Connection, caller: Caller, erasure_id: str) -> ErasureRow:
-    if row := db.execute(select(erasures).filter_by(id=erasure_id, requester_id=caller.id)).first():
+    if row := db.execute(_seen_by(caller).where(erasures.c.id == erasure_id)).first():
         return row
-    raise NotFound("You have requested no erasure with this id.")
+    raise NotFound("No erasure that you requested, or that covers a stream of yours, has this id.")
+
+
+def _seen_by(caller: Caller) -> Select[Any]:
+    return select(erasures).where((erasures.c.requester_id == caller.id) | erasures.c.id.in_(covering(caller.acts_as)))
+
+
+def _limited_to(caller: Caller, row: ErasureRow) -> frozenset[str]:
+    """The owners for whom the caller speaks. Empty for the requester, who speaks for all."""
+    return frozenset() if row.requester_id == caller.id else caller.acts_as

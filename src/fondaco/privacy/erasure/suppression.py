@@ -1,12 +1,13 @@
 """Keeps erased people from coming back by a replay, a reloaded file or a batch that is sent again."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from functools import lru_cache, partial
 from itertools import groupby
+from typing import Any
 
 import msgspec
 import pyarrow as pa
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, delete, insert, select, update
 
 from fondaco.core.store import Store, Transaction
 from fondaco.core.vault import Vault
@@ -51,7 +52,7 @@ class Suppressions:
     def add(self, tx: Transaction, erasure_id: str, terms: Sequence[Term], whole_owners: Iterable[str]) -> None:
         for person, own in groupby(terms, lambda term: term.person):
             row = {"erasure_id": erasure_id, "person": person, "terms": msgspec.json.encode(list(own))}
-            tx.db.execute(insert(suppressions), row)
+            tx.db.execute(insert(suppressions), row | {"lifted_for": []})
         for owner_id in whole_owners:
             _cover(tx, erasure_id, owner_id, "", "", STREAM)
 
@@ -62,15 +63,19 @@ class Suppressions:
                 _cover(tx, erasure_id, table.owner_id, table.id, table.name, layout)
         self.announce(erasure_id)
 
-    def lift(self, tx: Transaction, erasure_id: str, terms: Collection[Term] | None) -> int:
-        """Those who have any of these terms. Call `announce` afterwards."""
-        own, wanted = suppressions.c.erasure_id == erasure_id, {term.digest for term in terms or ()}
+    def lift(self, tx: Transaction, erasure_id: str, terms: Collection[Term] | None, owner_ids: Set[str]) -> int:
+        """Those who have any of these terms, for these owners' streams or else for all. Call `announce` afterwards."""
+        wanted = {term.digest for term in terms or ()}
         people = [
-            row.person
-            for row in tx.db.execute(select(suppressions).where(own))
+            row
+            for row in self.people(tx.db, erasure_id, owner_ids)
             if terms is None or any(term.digest in wanted for term in _TERMS.decode(row.terms))
         ]
-        tx.db.execute(delete(suppressions).where(own, suppressions.c.person.in_(people)))
+        for row in people:
+            lifted = update(suppressions).values(lifted_for=sorted({*row.lifted_for, *owner_ids}))
+            tx.db.execute(
+                (lifted if owner_ids else delete(suppressions)).filter_by(erasure_id=erasure_id, person=row.person)
+            )
         return len(people)
 
     def announce(self, erasure_id: str) -> None:
@@ -78,8 +83,10 @@ class Suppressions:
             streams = catalog.where(db, _covered_by(erasure_id))
         self._inbox.screen_anew({name(each.id) for each in streams for name in (raw_of, quarantine_of)})
 
-    def people(self, db: Connection, erasure_id: str) -> int:
-        return db.scalar(select(func.count()).where(suppressions.c.erasure_id == erasure_id)) or 0
+    def people(self, db: Connection, erasure_id: str, owner_ids: Set[str]) -> list[Row[*tuple[Any, ...]]]:
+        """Without those whom all of these owners have let in again."""
+        found = db.execute(select(suppressions).filter_by(erasure_id=erasure_id))
+        return [row for row in found if not owner_ids or not owner_ids <= set(row.lifted_for)]
 
     def events(self, db: Connection, erasure_id: str, owner_ids: Collection[str]) -> dict[str, int]:
         streams = catalog.where(db, _covered_by(erasure_id), catalog.LIVE, tables.c.owner_id.in_(owner_ids))
@@ -87,14 +94,15 @@ class Suppressions:
         return {name: count for name, both in lanes.items() if (count := sum(lane.suppressed for lane in both))}
 
     def _screen(self, dataset: str, _revision: int) -> Screen | None:
-        covering = select(coverage).join(tables, _COVERS).where(tables.c.id == table_id_of(dataset))
+        entries = select(coverage).join(tables, _COVERS).where(tables.c.id == table_id_of(dataset))
         by_layout: dict[bytes, list[bytes]] = {}
         with self._store.read() as db:
             # A stream's own entry comes last, and so counts.
-            layouts = {row.erasure_id: row.layout for row in db.execute(covering.order_by(coverage.c.table_name))}
-            stored = select(suppressions).where(suppressions.c.erasure_id.in_(layouts))
-            for row in db.execute(stored) if layouts else ():
-                by_layout.setdefault(layouts[row.erasure_id], []).append(row.terms)
+            layouts = {row.erasure_id: row.layout for row in db.execute(entries.order_by(coverage.c.table_name))}
+            owner = select(tables.c.owner_id).filter_by(id=table_id_of(dataset))
+            for erasure_id, layout in layouts.items():
+                for row in self.people(db, erasure_id, set(db.scalars(owner))):
+                    by_layout.setdefault(layout, []).append(row.terms)
         judges = [
             Judge(self._terms(tuple(terms)), layout_in(dataset, msgspec.json.decode(layout, type=Layout)))
             for layout, terms in by_layout.items()
@@ -114,6 +122,13 @@ def _cover(tx: Transaction, erasure_id: str, owner_id: str, table_id: str, name:
     place = {"erasure_id": erasure_id, "owner_id": owner_id, "table_id": table_id}
     tx.db.execute(delete(coverage).filter_by(**place))
     tx.db.execute(insert(coverage).values(**place, table_name=name, layout=msgspec.json.encode(layout)))
+
+
+def covering(owner_ids: Collection[str]) -> Select[Any]:
+    """The ids of the erasures that keep people out of these owners' streams."""
+    return (
+        select(coverage.c.erasure_id).join(tables, _COVERS).where(catalog.IS_STREAM, tables.c.owner_id.in_(owner_ids))
+    )
 
 
 def _covered_by(erasure_id: str) -> ColumnElement[bool]:

@@ -13,8 +13,8 @@ Form = Literal["exact", "words", "phone"]
 Span = tuple[int, int]
 
 _EMAIL = r"\w[\w.+'-]{0,63}(?:@|%40)\w[\w-]*(?:\.\w[\w-]*)*"
-# An address is one word, so that ann@example.org is not found in jo.ann@example.org.
-_WORD = re.compile(rf"{_EMAIL}|(?:[^\W_]|[\u0300-\u036f])+")
+# An address is one word, so that ann@example.org is not found in jo.ann@example.org, nor 1.2.3.4 in "1,2,3,4".
+_WORD = re.compile(rf"{_EMAIL}|\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?!\d)|(?:[^\W_]|[\u0300-\u036f])+")
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
 _DIGIT_GROUPS = re.compile(r"\d+(?:[ ./()\xa0-]{1,3}\d+)*")
@@ -53,9 +53,16 @@ def is_phone_like(text: str) -> bool:
 def is_distinctive(text: str) -> bool:
     """Whether it would hardly mean anything else in another field."""
     with suppress(ValueError):
-        return bool(ipaddress.ip_address(text))
+        # Or ::1 would be found in every 1.
+        return ipaddress.ip_address(text).version == 4 or len(words(text)) > 2
     letters, numbers = sum(map(str.isalpha, text)), sum(map(str.isdigit, text))
     return is_email(text) or (letters > 0 and letters + numbers >= (8 if numbers or len(words(text)) > 1 else 12))
+
+
+def is_part_of_word(text: str, span: Span) -> bool:
+    """As Ann Smith is in Ann Smith-Jones."""
+    start, end = span
+    return any(re.fullmatch(r"[-_][^\W_]", side) for side in (text[:start][:-3:-1], text[end : end + 2]))
 
 
 def phone_spellings(text: str) -> set[str]:
