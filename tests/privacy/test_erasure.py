@@ -298,3 +298,45 @@ def test_events_are_screened_before_the_lock_and_again_if_the_screen_has_changed
     client.erasures.lift(receipt.id)
     inbox.store(Submission([append]))
     assert owner.column(f"SELECT email FROM {orders}") == [email]
+
+
+def test_a_planted_value_takes_no_row_that_another_typed(owner, stranger, client, orders):
+    owner.stream(orders, masks=[{"path": "email", "unmasked_for": [owner.name, stranger.name]}])
+    owner.send(orders, [{"email": "bob@example.org"}])
+    owner.grant(orders, stranger.name)
+    stranger.sql(f"CREATE TABLE a.t AS SELECT email FROM {orders}; INSERT INTO a.t VALUES ('typed@example.org')")
+    stranger.sql("CREATE TABLE a.copy AS FROM a.t")
+    owner.send(orders, [{"email": "typed@example.org"}])
+    stranger.sql(f"CREATE TABLE a.pure (email VARCHAR); INSERT INTO a.pure SELECT email FROM {orders}")
+    client.erasures.erase("typed@example.org")
+    assert [len(stranger.column(f"FROM a.{name}")) for name in ("t", "copy", "pure")] == [2, 2, 1]
+    assert "erasure.not_traced" in json.dumps(stranger.call("GET", "/notifications"))
+
+
+def test_a_short_id_keeps_its_letter_case(owner, client, orders):
+    owner.send(orders, [{"user_id": "aB3"}, {"user_id": "Ab3"}])
+    client.erasures.erase({"user_id": "aB3"})
+    assert owner.column(f"SELECT user_id FROM {orders}") == ["Ab3"]
+
+
+def test_nothing_brings_a_person_back(node, owner, client, ann):
+    email, other = f"{ann}@example.org", "bob@example.org"
+    options = {"latest": {"key": ["id"]}, "dedup": {"by": "content"}, "cluster_by": ["n"]}
+    stream = owner.stream("s.people", schema={"required": ["n"]}, **options)
+    events = [{"id": at % 2, "email": [email, other][at % 2], "n": 9 - at} for at in range(6)]
+    owner.send(stream, [*events, *events, {"id": 0, "email": email}])
+    owner.call("POST", f"/streams/{stream}/flush?typed=true")
+    owner.sql(f"CREATE TABLE s.kept CLUSTER BY (n) AS SELECT email, n FROM {stream}")
+    owner.sql("DELETE FROM s.kept")
+    owner.send(gone := owner.stream("s.gone"), events)
+    client.streams.delete(gone)
+
+    client.erasures.erase({"email": email})
+
+    client.tables.restore("s.kept", version=0)
+    client.streams.restore(gone)
+    owner.stream(stream, schema=None)
+    client.quarantine.replay(stream)
+    for table, rows in [(stream, 3), (f"{stream}__latest", 1), ("s.kept", 3), (gone, 3)]:
+        assert owner.column(f"SELECT email FROM {table}") == [other] * rows
+    assert remains(node.data, ann) == []

@@ -72,6 +72,8 @@ class TableColumn(Struct, frozen=True, omit_defaults=True):
     # A mask that is set later must reach what was derived under these.
     former_names: tuple[str, ...] = ()
     origins: tuple[Origin, ...] = ()
+    # It has been given values that came from no table.
+    has_literals: bool = False
 
     @property
     def key(self) -> str:
@@ -93,6 +95,11 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     sources: tuple[Source, ...] = ()
     cluster_by: tuple[str, ...] = ()
     view: ViewQuery | None = None
+
+    @property
+    def derivation(self) -> object:
+        """What a write can change even if it affects no row."""
+        return self.sources, [each.origins for each in self.columns]
 
     def under_all_names(self, keys: Keys) -> frozenset[Keys]:
         """Also under its column's earlier names, by which old versions and derived tables know it."""

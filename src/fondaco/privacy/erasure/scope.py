@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 from fondaco.access import masks, rights
 from fondaco.core.errors import AccessDenied, InvalidRequest
 from fondaco.engine.models import MaskRule
+from fondaco.engine.quoting import fold
 from fondaco.governed.ancestry import Ancestry, Eyes
 from fondaco.governed.workspace import full_name
 from fondaco.identity import principals
@@ -81,6 +82,12 @@ class Reach:
         versions: dict[str, list[Definition]] = {}
         for row in db.execute(select(definitions).join(tables).where(tables.c.kind == "table")):
             versions.setdefault(row.table_id, []).append(msgspec.json.decode(row.body, type=Definition))
+        self._with_literals = {
+            (table_id, name)
+            for table_id, own in versions.items()
+            for column in (column for each in own for column in each.columns if column.has_literals)
+            for name in (column.key, *column.former_names)
+        }
         for table in catalog.where(db, tables.c.kind == "table", order_by="created_at"):
             self._add(table, versions.get(table.id, []))
         self.targets.sort(key=lambda each: not each.is_own)
@@ -151,8 +158,10 @@ class Reach:
         )
 
     def _is_mixed(self, table: Table, column: TableColumn, found: Sequence[tuple[Origin, Table]]) -> bool:
-        on_the_way = {table.name, *(step.table.name for origin, _ in found for step in origin.via)}
-        return any(
+        steps = [step for origin, _ in found for step in origin.via]
+        on_the_way = {table.name, *(step.table.name for step in steps)}
+        places = {(step.table.id, fold(step.column)) for step in steps if not self._root(step.table)}
+        return not self._with_literals.isdisjoint({(table.id, column.key), *places}) or any(
             each.how != "count" and not self._root(each.table) and each.table.name not in on_the_way
             for each in column.origins
         )

@@ -31,7 +31,7 @@ def marks_of(token: str, is_phone: bool, key: bytes) -> set[Mark]:
         return {(_PHONE, int(_phone_prints(_padded(token.encode()), _factor(key))[0][0]))}
     found = set()
     for form in ("NFC", "NFD"):
-        ascii_words = re.findall(r"[a-z0-9]+", unicodedata.normalize(form, token))[:_MOST_WORDS]
+        ascii_words = re.findall(r"[a-z0-9]+", unicodedata.normalize(form, token).lower())[:_MOST_WORDS]
         hashes, _ = _word_hashes(_padded(" ".join(ascii_words).encode()), _factor(key))
         count = len(ascii_words)
         found.add((count, int(_prints(hashes, count, _factor(key))[0])) if count else (_NO_ASCII, 0))

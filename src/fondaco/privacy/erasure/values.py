@@ -30,7 +30,8 @@ def name_words(name: str) -> tuple[str, ...]:
 
 
 def exact(text: str) -> str:
-    text = unicodedata.normalize("NFC", text.strip()).lower()
+    """With its letter case, since aB3 and Ab3 may be two people's ids."""
+    text = unicodedata.normalize("NFC", text.strip())
     return number[1] if "." in text and (number := _WHOLE_NUMBER.fullmatch(text)) else text
 
 

@@ -41,6 +41,7 @@ class Evaluation:
 
     async def derive(self, table: Table, definition: Definition, values: Mapping[str, int]) -> Definition:
         """The definition, once these columns have also been given values from these places in the result."""
+        definition = self._with_literals(definition, values)
         if not self.uses:
             return definition
         if masked := self.masked_among(values) if table.kind == "table" else None:
@@ -67,6 +68,12 @@ class Evaluation:
 
         definition = derivation.with_sources(definition, table, sources, ancestry.lives_elsewhere)
         return msgspec.structs.replace(definition, columns=tuple(map(derived, definition.columns)))
+
+    def _with_literals(self, definition: Definition, values: Mapping[str, int]) -> Definition:
+        """Notes the columns whose values came from no table. Another owner's erasure must spare those."""
+        names = {name for name, at in values.items() if not self.uses or not self.columns[at].lineage.reads}
+        noted = (msgspec.structs.replace(c, has_literals=True) if c.name in names else c for c in definition.columns)
+        return msgspec.structs.replace(definition, columns=tuple(noted))
 
     async def store(self, plan: WritePlan, old: Sequence[RowFile]) -> tuple[list[RowFile], int]:
         """The table's files afterwards, and the number of rows that were affected."""

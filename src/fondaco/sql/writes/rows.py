@@ -30,7 +30,7 @@ async def insert(writing: Writing, statement: Insert) -> int:
         definition = await evaluation.derive(found.table, definition, values)
         plan = plan_for(writing, [written(each, value=values.get(each.name)) for each in definition.columns])
         files, rows = await evaluation.store(replace(plan, width=max(len(values), 1)), writing.files_of(found))
-    if rows or definition != found.head.definition:
+    if rows or definition.derivation != found.head.definition.derivation:
         draft(writing, found, "insert", definition, files)
     return rows
 
@@ -57,7 +57,7 @@ async def change(writing: Writing, statement: Change) -> int:
     async with evaluating(writing, query.sql) as evaluation:
         definition = await evaluation.derive(table, definition, values_of(query))
         files, rows = await apply(evaluation, found, definition, query, refuses_repeats=statement.command == "MERGE")
-    if rows or definition != found.head.definition:
+    if rows or definition.derivation != found.head.definition.derivation:
         draft(writing, found, statement.command.lower(), definition, files)
     return rows
 

@@ -630,6 +630,7 @@ def upgrade() -> None:
         sa.Column("erasure_id", sa.String(), nullable=False),
         sa.Column("person", sa.Integer(), nullable=False),
         sa.Column("terms", sa.LargeBinary(), nullable=False),
+        sa.Column("lifted_for", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["erasure_id"], ["erasures.id"], name=op.f("fk_erasure_suppressions_erasure_id")),
         sa.PrimaryKeyConstraint("erasure_id", "person", name=op.f("pk_erasure_suppressions")),
     )
