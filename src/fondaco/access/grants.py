@@ -1,6 +1,6 @@
 """Owners and their co-managers open tables to principals of any tenant."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,7 +13,7 @@ from fondaco.access.terms import Terms
 from fondaco.core.errors import AccessDenied, InvalidRequest, NotFound
 from fondaco.core.models import new_id
 from fondaco.core.notifications.posting import notify
-from fondaco.core.store import Store, Transaction
+from fondaco.core.store import Actor, Store, Transaction
 from fondaco.identity import principals, reservations
 from fondaco.identity.models import Caller
 from fondaco.identity.schema import tenants
@@ -36,6 +36,8 @@ class Target(NamedTuple):
 
 class Grants:
     def __init__(self, store: Store) -> None:
+        # With the id of the agreement whose grant has been revoked.
+        self.after_revoking: list[Callable[[Transaction, Actor, str], None]] = []
         self._store = store
 
     def create(self, caller: Caller, request: GrantRequest, terms: Terms, within: Transaction | None = None) -> Grant:
@@ -56,11 +58,8 @@ class Grants:
                 row for row in rows if all(getattr(row, name) == values[name] for name in values.keys() - {"terms"})
             ]
             for found in _describe(tx.db, same):
-                if (found.columns, found.row_filter, found.onward) == (
-                    request.columns,
-                    request.row_filter,
-                    request.onward,
-                ):
+                wanted = (request.columns, request.row_filter, request.onward, terms.agreement)
+                if (found.columns, found.row_filter, found.onward, found.agreement) == wanted:
                     if terms.filter is None:
                         # Whoever asks for it to last, makes it last.
                         if any(row.id == found.id and _build_of(row) for row in same):
@@ -72,7 +71,8 @@ class Grants:
             origin = {"id": new_id(), "created_by": caller.name, "created_at": tx.now}
             (grant,) = _describe(tx.db, tx.db.execute(_ADD, {**place, **origin, **values}).all())
             _record(tx, caller, "grant.created", grant, target.tenant_id, target.owner_id)
-            told = principals.people_of(tx.db, [str(values["grantee_id"])]) - {caller.id}
+            # An agreement is announced by itself.
+            told = principals.people_of(tx.db, [] if terms.agreement else [str(values["grantee_id"])]) - {caller.id}
             notify(
                 tx,
                 told,
@@ -100,8 +100,14 @@ class Grants:
                 raise NotFound(f"There is no grant {grant_id[:80]!r} on a table that you manage.")
             if row.privilege == "manage" and row.owner_id not in caller.acts_as:
                 raise AccessDenied("Only an owner appoints and removes co-managers.")
-            _record(tx, caller, "grant.revoked", described(tx.db, this)[0], row.tenant_id, row.owner_id)
-            tx.db.execute(delete(grants).where(this))
+            grant = _delete(tx, caller, row)
+            for hook in self.after_revoking if grant.agreement else ():
+                hook(tx, caller, str(grant.agreement))
+
+    def end_agreement(self, tx: Transaction, actor: Actor, agreement_id: str, grantee_id: str) -> None:
+        for row in tx.db.execute(select(grants).filter_by(grantee_id=grantee_id)).all():
+            if msgspec.json.decode(row.terms, type=Terms).agreement == agreement_id:
+                _delete(tx, actor, row)
 
     def end_earlier_builds(self, caller: Caller, table_id: str, tx: Transaction) -> None:
         """Revokes what was granted for the tables that had this one's name before, and has not been asked again."""
@@ -109,6 +115,13 @@ class Grants:
             for row in tx.db.execute(_ON_TARGET, {"name": table.name, "owner_id": table.owner_id}).all():
                 if _build_of(row) not in (None, table_id):
                     self.revoke(caller, row.id, tx)
+
+
+def _delete(tx: Transaction, actor: Actor, row: Row[*tuple[Any, ...]]) -> Grant:
+    (grant,) = _describe(tx.db, [row])
+    _record(tx, actor, "grant.revoked", grant, row.tenant_id, row.owner_id)
+    tx.db.execute(delete(grants).where(grants.c.id == row.id))
+    return grant
 
 
 def _build_of(row: Row[*tuple[Any, ...]]) -> str | None:
@@ -132,12 +145,13 @@ def _describe(db: Connection, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Gra
             columns=(terms := msgspec.json.decode(row.terms, type=Terms)).written_columns,
             row_filter=terms.filter and terms.filter.sql,
             onward=terms.onward,
+            agreement=terms.agreement,
         )
         for row in rows
     ]
 
 
-def _record(tx: Transaction, caller: Caller, action: str, grant: Grant, tenant_id: str, owner_id: str) -> None:
+def _record(tx: Transaction, caller: Actor, action: str, grant: Grant, tenant_id: str, owner_id: str) -> None:
     details = grant.model_dump(
         mode="json", include={"to", "privilege", "id", "columns", "onward", "expires_at"}, exclude_none=True
     )

@@ -39,6 +39,7 @@ class Grant(Model, frozen=True):
     columns: list[str | list[str | None]] | None
     row_filter: str | None
     onward: bool
+    agreement: str | None = Field(description="The one that it stands for, and that ends with it.")
     expires_at: datetime | None
     created_by: str
     created_at: datetime

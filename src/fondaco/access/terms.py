@@ -33,6 +33,8 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     onward: bool = False
     # A table's id. The grant ends when another table is built under its name.
     build: str | None = None
+    # The id of the agreement that it stands for.
+    agreement: str | None = None
 
     @property
     def is_limited(self) -> bool:

@@ -25,10 +25,12 @@ from fondaco.identity.tokens import Tokens
 from fondaco.lineage.openlineage.service import OpenLineage
 from fondaco.lineage.service import Lineage
 from fondaco.manifest.service import Manifests
+from fondaco.market.service import Market
 from fondaco.privacy.erasure.service import Erasures
 from fondaco.privacy.findings import Findings
 from fondaco.privacy.inventory import Inventory
 from fondaco.privacy.rulebook import Rulebook
+from fondaco.sharing.service import Sharing
 from fondaco.sources.folders.service import Folders
 from fondaco.sources.hooks.service import Hooks
 from fondaco.sources.kafka.clusters import Clusters
@@ -90,6 +92,8 @@ class Services:
     findings: Findings
     inventory: Inventory
     rulebook: Rulebook
+    market: Market
+    sharing: Sharing
     erasures: Erasures
 
 

@@ -41,11 +41,13 @@ from fondaco.lineage.openlineage.service import OpenLineage
 from fondaco.lineage.service import Lineage
 from fondaco.manifest.declarable import Declarable
 from fondaco.manifest.service import Manifests
+from fondaco.market.service import Market
 from fondaco.privacy.exposure import Exposure
 from fondaco.privacy.findings import Findings
 from fondaco.privacy.inventory import Inventory
 from fondaco.privacy.rulebook import Rulebook
 from fondaco.privacy.scans import Scans
+from fondaco.sharing.service import Sharing
 from fondaco.sources.folders.service import Folders
 from fondaco.sources.hooks.service import Hooks
 from fondaco.sources.kafka.clusters import Clusters
@@ -130,7 +132,11 @@ class Platform:
         granting = Granting(store, grants, transformer, queries)
         machinery = Machinery(store, files, queries, grants, granting, settings, Locks(settings.sql.lock_seconds))
         scripts = Scripts(machinery)
+        lineage = Lineage(machinery, records, transformer)
+        market = Market(settings, vault, inbox, stores, door, machinery, scripts, usage, lineage)
         declarable = Declarable(
+            market=market,
+            sharing=Sharing(machinery, stores, door, flusher, tokens, usage, vault),
             tenants=Tenants(store, tokens),
             accounts=Accounts(store, tokens, settings.identity, owners_served),
             groups=Groups(store),
@@ -150,7 +156,6 @@ class Platform:
         self.table_upkeep = TableUpkeep(machinery, delta)
         machinery.after_commit.append(self.table_upkeep.note_write)
         self.upkeep.after_tending.append(self.table_upkeep.note_sweep)
-        lineage = Lineage(machinery, records, transformer)
         readers, masking = Readers(store, transformer), Masking(store, transformer)
         self.services = Services(
             **vars(declarable),
@@ -227,7 +232,11 @@ class Platform:
         self.jobs.start(Job("kafka", 0.5, self.kafka.tend, on_every_node=True))
         self.jobs.start(Job("folders", self.settings.folders.poll_seconds, self.services.folders.run))
         self.jobs.start(Job("watches", self.settings.manifests.watch_seconds, self.services.manifests.run_watches))
-        for job in self.usage.jobs(asyncio.get_running_loop()):
+        for job in (
+            *self.usage.jobs(asyncio.get_running_loop()),
+            *self.services.market.jobs(),
+            *self.services.sharing.jobs(),
+        ):
             self.jobs.start(job)
         self.jobs.start(Job("lineage", self.settings.usage.flush_seconds, self.services.lineage.run))
         self.jobs.start(Job("openlineage", self.settings.usage.flush_seconds, self.services.openlineage.run))

@@ -12,10 +12,15 @@ from fondaco.client.delivery import Courier, batches_of
 from fondaco.client.loading import LoadReceipt, ReadOptions
 from fondaco.client.nouns.access import Access
 from fondaco.client.nouns.advice import Advice
+from fondaco.client.nouns.agreements import Agreements
+from fondaco.client.nouns.assets import Assets
 from fondaco.client.nouns.audit import Audit
+from fondaco.client.nouns.contracts import Contracts
 from fondaco.client.nouns.costs import Budgets, Costs
+from fondaco.client.nouns.discovery import Discovery
 from fondaco.client.nouns.erasures import Erasures
 from fondaco.client.nouns.folders import Folders
+from fondaco.client.nouns.gate import Gate
 from fondaco.client.nouns.grants import Grants
 from fondaco.client.nouns.groups import Groups
 from fondaco.client.nouns.hooks import Hooks
@@ -27,11 +32,14 @@ from fondaco.client.nouns.notifications import Notifications
 from fondaco.client.nouns.openlineage import OpenLineage
 from fondaco.client.nouns.pii import PersonalData
 from fondaco.client.nouns.principals import Profile, whoami
+from fondaco.client.nouns.products import Products
 from fondaco.client.nouns.quarantine import Quarantine
 from fondaco.client.nouns.queries import Parameters, Queries, QueryOptions
 from fondaco.client.nouns.server import Server
 from fondaco.client.nouns.service_accounts import ServiceAccounts
+from fondaco.client.nouns.shares import Shares
 from fondaco.client.nouns.sso import SingleSignOn
+from fondaco.client.nouns.stability import Stability
 from fondaco.client.nouns.streams import Streams
 from fondaco.client.nouns.tables import Tables
 from fondaco.client.nouns.tasks import Tasks
@@ -72,6 +80,13 @@ class Client:
 
         self.access = Access(api)
         self.advice = Advice(api)
+        self.agreements = Agreements(api)
+        self.assets = Assets(api)
+        self.contracts = Contracts(api)
+        self.stability = Stability(api)
+        self.gate = Gate(api)
+        self.discovery = Discovery(api)
+        self.shares = Shares(api)
         self.audit = Audit(api)
         self.budgets = Budgets(api)
         self.costs = Costs(api)
@@ -87,6 +102,7 @@ class Client:
         self.notifications = Notifications(api)
         self.openlineage = OpenLineage(api)
         self.pii = PersonalData(api)
+        self.products = Products(api)
         self.quarantine = Quarantine(api)
         self.queries = Queries(api)
         self.server = Server(api)

@@ -38,6 +38,7 @@ class Opened:
     suffix: str | None = None
     # Of a view.
     body: OpenedBody | None = None
+    agreement: str | None = None
 
     @property
     def columns(self) -> tuple[Column, ...]:

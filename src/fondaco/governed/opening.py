@@ -77,7 +77,9 @@ class Opening:
                 opened[at] = (self._view if entry.lender else self._table)(entry, entry.policy, entry.head, eyes)
         for same in streams.values():
             opened |= zip(same, self._stream(list(same.values()), eyes), strict=True)
-        return [replace(opened[at], extents=entry.extents) for at, entry in enumerate(entries)]
+        return [
+            replace(opened[at], extents=entry.extents, agreement=entry.agreement) for at, entry in enumerate(entries)
+        ]
 
     def _stream(self, entries: Sequence[Entry], eyes: Eyes) -> list[Opened]:
         assert entries[0].policy is not None

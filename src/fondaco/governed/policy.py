@@ -33,6 +33,8 @@ class Policy:
     masks: Sequence[tuple[frozenset[Keys], MaskRule]]
     # All of them, whomever they apply to.
     stored: Sequence[StoredMask] = ()
+    # The id of the one under which it is read.
+    agreement: str | None = None
     # Set for a reader of another tenant.
     scanned: Scanned | None = None
     # The fields that have not been scanned, once the table's are known.
@@ -67,7 +69,14 @@ def policy_on(db: Connection, reader: Caller, name: TableName, onlooker: Caller 
     is_limited = all(each.terms.is_limited for each in held)
     limits = [limit_of(db, each.terms, stored, reader) for each in held] if is_limited else []
     rules = [(mask.paths, masks.keyed_rule(db, mask)) for mask in applying]
-    return Policy(table, reader.name, limits, rules, stored, scanned_for(db, table, [reader]))
+    return Policy(table, reader.name, limits, rules, stored, _agreement_among(held), scanned_for(db, table, [reader]))
+
+
+def _agreement_among(held: Sequence[rights.Holding]) -> str | None:
+    """Nobody pays for what they may read anyway."""
+    if any(not each.terms.agreement and not each.terms.is_limited for each in held):
+        return None
+    return next((each.terms.agreement for each in held if each.terms.agreement), None)
 
 
 def limit_of(db: Connection, terms: Terms, stored: Sequence[StoredMask], reader: Caller) -> Limit:

@@ -38,6 +38,10 @@ class Entry:
     inner: list["Entry"] = field(default_factory=list)
 
     @property
+    def agreement(self) -> str | None:
+        return self.policy.agreement if self.policy else None
+
+    @property
     def extents(self) -> tuple[Extent, ...]:
         return onward.extents_of(limit.terms for limit in (self.policy.limits if self.policy else ()))
 

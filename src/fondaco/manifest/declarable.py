@@ -9,6 +9,8 @@ from fondaco.identity.accounts import Accounts
 from fondaco.identity.groups import Groups
 from fondaco.identity.sso.service import SingleSignOn
 from fondaco.identity.tenants import Tenants
+from fondaco.market.service import Market
+from fondaco.sharing.service import Sharing
 from fondaco.sources.folders.service import Folders
 from fondaco.sources.hooks.service import Hooks
 from fondaco.sources.kafka.clusters import Clusters
@@ -34,3 +36,5 @@ class Declarable:
     folders: Folders
     hooks: Hooks
     tasks: Tasks
+    market: Market
+    sharing: Sharing

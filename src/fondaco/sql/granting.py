@@ -71,7 +71,7 @@ class Granting:
         model = setting.model or Model()
         if setting.target.table and setting.model is None:
             model = await self._queries.in_thread(self._transformer.model, setting.target.table, Scope())
-        paths = [path for column in request.columns or () for path in _paths(model, column)]
+        paths = [path for column in request.columns or () for path in paths_of(model, column)]
         row_filter = await self._filter(caller, request.row_filter, setting, model) if request.row_filter else None
         return Terms(request.columns, paths or None, row_filter)
 
@@ -101,6 +101,6 @@ def _refuse_probing(binding: list[masks.StoredMask], model: Model, names: set[st
         raise AccessDenied("Your row filter may name only columns that exist and that you see unmasked.")
 
 
-def _paths(model: Model, column: str | list[str | None]) -> list[Keys]:
+def paths_of(model: Model, column: str | list[str | None]) -> list[Keys]:
     named = model.paths_named(column) if isinstance(column, str) else set()
     return sorted(named) or [keys_of(parse_path(column))]

@@ -51,6 +51,7 @@ class SeenTable(NamedTuple):
     view: "SeenQuery | None"
     # Of a view's columns, in its query's result.
     places: dict[str, int]
+    agreement: str | None = None
 
     @classmethod
     def of(cls, opened: Opened) -> "SeenTable":
@@ -58,7 +59,9 @@ class SeenTable(NamedTuple):
         keys = {column.name: opened.origins(column.name)[0].keys for column in of_stream}
         body = opened.body
         view = SeenQuery(body.sql, None, (), [cls.of(each) for each in body.tables]) if body else None
-        return cls(opened.table, opened.suffix, opened.columns, keys, view, body.places if body else {})
+        return cls(
+            opened.table, opened.suffix, opened.columns, keys, view, body.places if body else {}, opened.agreement
+        )
 
 
 class SeenQuery(NamedTuple):

@@ -81,9 +81,9 @@ class Registry:
 
     def state(self, table_id: str, within: Transaction | None = None) -> State:
         if within:
-            return self._read(within.db, table_id)
+            return self.state_in(within.db, table_id)
         with self._store.read() as db:
-            return self._read(db, table_id)
+            return self.state_in(db, table_id)
 
     def load(self, table_id: str) -> tuple[State, list[Segment]]:
         """The present state, with its segments in order."""
@@ -125,7 +125,7 @@ class Registry:
 
     def configure(self, tx: Transaction, table: Table, change: Modelling) -> list[str]:
         """Apply an owner's options and the stream's present schema. Returns the options that changed."""
-        state = self._read(tx.db, table.id)
+        state = self.state_in(tx.db, table.id)
         changed = {name: getattr(change, name) for name in change.model_fields_set & Modelling.model_fields.keys()}
         changed = {name: value for name, value in changed.items() if getattr(state.options, name) != value}
         options = state.options.model_copy(update=changed)
@@ -146,7 +146,7 @@ class Registry:
     def reset(self, table: Table, seen: State, removal: int) -> None:
         """Forget what the events showed, since some of them are gone or the limit is higher. Names stay."""
         with self._store.transaction() as tx:
-            if (state := self._read(tx.db, table.id)).epoch == seen.epoch:
+            if (state := self.state_in(tx.db, table.id)).epoch == seen.epoch:
                 recipe = self.recipe(tx.db, table, state.options)
                 self._start_again(tx, table, state, recipe, removal=removal, seed=recipe.seed.encode())
 
@@ -157,7 +157,7 @@ class Registry:
             return not any(step and is_erased(step) for step in path)
 
         with self._store.transaction() as tx:
-            state = self._read(tx.db, table.id)
+            state = self.state_in(tx.db, table.id)
             before = _MODEL.decode(state.row["model_before"] or state.row["model"])
             kept = tuple(
                 TypedTable(each.suffix, each.path, tuple(field for field in each.fields if stays(field.path)))
@@ -186,7 +186,7 @@ class Registry:
     ) -> bool:
         """Join in what was met, and swap segments. False if the work was overtaken; then nothing changed."""
         with self._store.transaction() as tx:
-            state = self._read(tx.db, table.id)
+            state = self.state_in(tx.db, table.id)
             live = self._live(tx, table) if added or replaced else {}
             if state.epoch != seen.epoch or not all(live.pop(each.id, None) for each in replaced):
                 return False
@@ -218,7 +218,7 @@ class Registry:
     def settle(self, table: Table, seen: State) -> None:
         """Note that the shape covers every event again, and enter the net change in the history."""
         with self._store.transaction() as tx:
-            state = self._read(tx.db, table.id)
+            state = self.state_in(tx.db, table.id)
             if state.epoch == seen.epoch and state.row["model_before"]:
                 history.record(tx, table, _MODEL.decode(state.row["model_before"]), state.model)
                 self._write(tx, table, state, model_before=None)
@@ -229,7 +229,7 @@ class Registry:
                 unchanged = (registries.c.table_id == table.id) & (registries.c.version == seen.version)
                 tx.db.execute(update(registries).where(unchanged).values(needs_work=False))
 
-    def _read(self, db: Connection, table_id: str) -> State:
+    def state_in(self, db: Connection, table_id: str) -> State:
         row = db.execute(_ROW, {"id": table_id}).mappings().first()
         return State(dict(row or self._blank))
 

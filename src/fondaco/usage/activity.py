@@ -57,6 +57,16 @@ class Activity:
     def note_task_attempt(self, attempt: TaskAttempt) -> None:
         self._note("task_runs", attempt._asdict() | who(attempt.owner))
 
+    def note_use(self, actor: Actor, agreement_id: str, what: str, bytes_sent: int) -> None:
+        """Of an asset, other than by a query."""
+        use = {
+            "started_at": self._store.clock.now(),
+            "agreement_id": agreement_id,
+            "what": what,
+            "bytes_sent": bytes_sent,
+        }
+        self._note("agreement_uses", who(actor) | use)
+
     def note_refusal(self, refusal: Refused) -> None:
         REFUSALS.labels(refusal.code).inc()
         by = refusal.by

@@ -8,7 +8,18 @@ from fondaco.core.store import Actor
 from fondaco.tables.definition import Ancestor
 from fondaco.tables.files import SYSTEM_FIELDS
 
-Name = Literal["queries", "table_uses", "joins", "ingests", "task_runs", "sessions", "refusals", "storage", "meters"]
+Name = Literal[
+    "queries",
+    "table_uses",
+    "joins",
+    "ingests",
+    "task_runs",
+    "sessions",
+    "refusals",
+    "storage",
+    "meters",
+    "agreement_uses",
+]
 # A field that is left out is NULL.
 Record = dict[str, Any]
 _TEXT, _COUNT, _REAL, _FLAG, _MOMENT = pa.string(), pa.int64(), pa.float64(), pa.bool_(), pa.timestamp("us", "UTC")
@@ -63,6 +74,7 @@ SCHEMAS: dict[Name, pa.Schema] = {
     "sessions": _schema(**_texts("session_id", "event", "client", "address"), seconds=_REAL),
     "refusals": _schema(**_TABLE, **_texts("request", "code", "client", "address"), times=_COUNT),
     "storage": _schema(**_TABLE, stored_bytes=_COUNT, files=_COUNT, is_dropped=_FLAG),
+    "agreement_uses": _schema(**_texts("agreement_id", "what"), bytes_sent=_COUNT),
     "meters": _schema(**_texts("warehouse", "table_name"), **dict.fromkeys(QUANTITIES, _COUNT)),
 }
 

@@ -53,6 +53,14 @@ def records_of(trace: Trace, examine: Examine) -> Iterator[tuple[Name, Record]]:
             by_table.setdefault(use.seen.table.id, []).append(use)
     for uses in by_table.values():
         yield from _readings(common, uses)
+    if trace.outcome == "ok" or trace.bytes_sent:
+        for agreement_id in sorted(
+            {use.seen.agreement for uses in by_table.values() for use in uses if use.seen.agreement}
+        ):
+            yield (
+                "agreement_uses",
+                origin | {"agreement_id": agreement_id, "what": "query", "bytes_sent": trace.bytes_sent},
+            )
     named = [*trace.written, *(each.table for each in (read.tables if read else ()) if each.table)]
     yield from (
         ("meters", origin | share) for share in _shares(trace, sorted({table.name for table in named}) or [None])

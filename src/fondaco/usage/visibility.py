@@ -27,6 +27,7 @@ _DESCRIPTIONS: dict[Name, str] = {
     "refusals": "Your requests that were refused, and all that were refused on your tables.",
     "storage": "What your tables have weighed.",
     "meters": "What you are charged for.",
+    "agreement_uses": "Your queries and calls under agreements.",
 }
 _INTERNAL = ("tenant_id", "principal_id", "owner_id", "view_owner_id", "other_owner_id", "all_paths", "all_joined")
 

@@ -18,6 +18,7 @@ class Grant(Record, frozen=True):
     columns: list[str | list[str | None]] | None
     row_filter: str | None
     onward: bool
+    agreement: str | None
     expires_at: datetime | None
     created_by: str
     created_at: datetime

@@ -84,7 +84,10 @@ class Grants(Kind):
             "*"
         )
         found = described(run.tx.db, managed_by(run.caller), rights.is_in_force(run.tx.now), has_target)
-        resources = {each.key: each.declared for each in (self.resource(run.caller, grant) for grant in found)}
+        resources = {
+            each.key: each.declared
+            for each in (self.resource(run.caller, grant) for grant in found if not grant.agreement)
+        }
         if resources:
             manifest[self.section] = [resources[key] for key in sorted(resources)]
 
@@ -92,7 +95,9 @@ class Grants(Kind):
         def managed() -> dict[str, list[Grant]]:
             found: dict[str, list[Grant]] = {}
             is_void = exists().where(_NAMESAKE, tables.c.owner_id != grants.c.owner_id)
-            for grant in described(run.tx.db, managed_by(run.caller), ~is_void):
+            for grant in (
+                each for each in described(run.tx.db, managed_by(run.caller), ~is_void) if not each.agreement
+            ):
                 state = self.resource(run.caller, grant).declared
                 # On a schema, the owner need not be named.
                 for key in {_key(state), _key(state | {"owner": None})}:

@@ -28,6 +28,10 @@ async def change(writing: Writing, statement: Privileges) -> None:
         await (_grant if statement.command == "GRANT" else _revoke)(writing, request)
 
 
+def _is_dbt(writing: Writing) -> bool:
+    return writing.trace is not None and writing.trace.channel.client == "dbt"
+
+
 async def _grant(writing: Writing, request: GrantRequest) -> None:
     def setting(db: Connection) -> Setting:
         # Unlike a policy that is written ahead, a statement with an unknown name is a mistake.
@@ -37,11 +41,9 @@ async def _grant(writing: Writing, request: GrantRequest) -> None:
     machinery, found = writing.machinery, await writing.look(setting)
     terms = await machinery.granting.terms(writing.caller, request, found) if request.columns else Terms()
 
-    # dbt takes it that a rebuild ends the grants that it made, as in PostgreSQL, so it never revokes them.
-    is_dbt = writing.trace is not None and writing.trace.channel.client == "dbt"
-
     def grant(tx: Transaction, caller: Caller) -> None:
-        table = grants.target_of(tx.db, caller, request).table if is_dbt else None
+        # dbt takes it that a rebuild ends the grants that it made, as in PostgreSQL, so it never revokes them.
+        table = grants.target_of(tx.db, caller, request).table if _is_dbt(writing) else None
         machinery.grants.create(caller, request, replace(terms, build=table and table.id), tx)
 
     await writing.step(grant)
@@ -51,6 +53,8 @@ async def _revoke(writing: Writing, request: GrantRequest) -> None:
     def held(db: Connection, caller: Caller, name: str) -> list[str]:
         target = grants.target_of(db, caller, request)
         found = grants.described(db, rows.c.table_name == name, rows.c.owner_id == target.owner_id)
+        # dbt revokes whatever its project does not declare.
+        found = [each for each in found if not (each.agreement and _is_dbt(writing))]
         return [each.id for each in found if (each.to, each.privilege) == (request.to, request.privilege)]
 
     def revoke(tx: Transaction, caller: Caller) -> None:

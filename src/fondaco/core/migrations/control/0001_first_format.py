@@ -442,6 +442,30 @@ def upgrade() -> None:
         op.f("ix_openlineage_endpoints_owner_id_name"), "openlineage_endpoints", ["owner_id", "name"], unique=True
     )
     op.create_table(
+        "products",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("tenant_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("visibility", sa.String(), nullable=False),
+        sa.Column("listing", sa.JSON(), nullable=False),
+        sa.Column("major", sa.Integer(), nullable=False),
+        sa.Column("minor", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("grade", sa.String(), nullable=False),
+        sa.Column("breaches", sa.Integer(), nullable=False),
+        sa.Column("rating", sa.Float(), nullable=True),
+        sa.Column("ratings", sa.Integer(), nullable=False),
+        sa.Column("uses", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_products_owner_id")),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_products_tenant_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_products")),
+        sa.UniqueConstraint("name", name=op.f("uq_products_name")),
+    )
+    op.create_index(op.f("ix_products_owner_id"), "products", ["owner_id"], unique=False)
+    op.create_table(
         "releases",
         sa.Column("table_name", sa.String(), nullable=False),
         sa.Column("owner_id", sa.String(), nullable=False),
@@ -613,6 +637,52 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tenant_id", "stream", "version", name=op.f("pk_topic_versions")),
     )
     op.create_table(
+        "agreements",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("product_id", sa.String(), nullable=False),
+        sa.Column("consumer_id", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("terms", sa.JSON(), nullable=False),
+        sa.Column("proposed_by", sa.String(), nullable=False),
+        sa.Column("proposed_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("decided_by", sa.String(), nullable=True),
+        sa.Column("reason", sa.String(), nullable=True),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("ends_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["consumer_id"], ["principals.id"], name=op.f("fk_agreements_consumer_id")),
+        sa.ForeignKeyConstraint(["product_id"], ["products.id"], name=op.f("fk_agreements_product_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_agreements")),
+    )
+    op.create_index(op.f("ix_agreements_consumer_id"), "agreements", ["consumer_id"], unique=False)
+    op.create_index(op.f("ix_agreements_product_id"), "agreements", ["product_id"], unique=False)
+    op.create_index(op.f("ix_agreements_state_ends_at"), "agreements", ["state", "ends_at"], unique=False)
+    op.create_table(
+        "asset_versions",
+        sa.Column("product_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("author", sa.String(), nullable=False),
+        sa.Column("promoted_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["product_id"], ["products.id"], name=op.f("fk_asset_versions_product_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("product_id", "name", "version", name=op.f("pk_asset_versions")),
+    )
+    op.create_table(
+        "assets",
+        sa.Column("product_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("table_name", sa.String(), nullable=True),
+        sa.Column("live_version", sa.Integer(), nullable=False),
+        sa.Column("latest_version", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["product_id"], ["products.id"], name=op.f("fk_assets_product_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("product_id", "name", name=op.f("pk_assets")),
+    )
+    op.create_index(op.f("ix_assets_table_name"), "assets", ["table_name"], unique=False)
+    op.create_table(
         "erasure_coverage",
         sa.Column("erasure_id", sa.String(), nullable=False),
         sa.Column("owner_id", sa.String(), nullable=False),
@@ -708,6 +778,21 @@ def upgrade() -> None:
             ["table_id"], ["tables.id"], name=op.f("fk_kafka_subscriptions_table_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("table_id", name=op.f("pk_kafka_subscriptions")),
+    )
+    op.create_table(
+        "product_versions",
+        sa.Column("product_id", sa.String(), nullable=False),
+        sa.Column("major", sa.Integer(), nullable=False),
+        sa.Column("minor", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("author", sa.String(), nullable=False),
+        sa.Column("changes", sa.JSON(), nullable=False),
+        sa.Column("listing", sa.JSON(), nullable=False),
+        sa.Column("assets", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["product_id"], ["products.id"], name=op.f("fk_product_versions_product_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("product_id", "major", "minor", name=op.f("pk_product_versions")),
     )
     op.create_table(
         "registries",

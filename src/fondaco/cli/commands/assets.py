@@ -1,0 +1,3 @@
+from fondaco.cli.options import noun
+
+app = noun()

@@ -1,0 +1,5 @@
+from fondaco.client.connection import Noun
+
+
+class Shares(Noun):
+    pass

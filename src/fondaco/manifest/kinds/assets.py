@@ -1,0 +1,3 @@
+from fondaco.manifest.kinds.kind import Kind
+
+KINDS: list[Kind] = []

@@ -1,0 +1,1 @@
+"""Products: published, found, agreed on, and kept from breaking."""

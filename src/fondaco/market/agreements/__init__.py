@@ -1,0 +1,1 @@
+"""Who may use a product, on what terms, and what they have used."""

@@ -1,0 +1,1 @@
+"""What a published dataset promises, and whether it holds."""

@@ -1,0 +1,1 @@
+"""Finding products, and judging them before asking."""

@@ -1,0 +1,1 @@
+"""Refuses changes that would break another tenant."""

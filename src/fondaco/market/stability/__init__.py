@@ -1,0 +1,1 @@
+"""Grades products by themselves."""

@@ -1,0 +1,1 @@
+"""Third parties: read-only tenants, and Delta Sharing."""
