@@ -109,6 +109,22 @@ class Grants:
             if msgspec.json.decode(row.terms, type=Terms).agreement == agreement_id:
                 _delete(tx, actor, row)
 
+    def copy(self, tx: Transaction, actor: Actor, grant_id: str, table: Table, terms: Terms) -> None:
+        """The same grant on another table of its owner's, unless that has it already."""
+        row = tx.db.execute(select(grants).filter_by(id=grant_id)).one()
+        same = {name: getattr(row, name) for name in ("grantee_id", "owner_id", "privilege", "expires_at")}
+        same |= {"table_name": table.name, "terms": msgspec.json.encode(terms)}
+        if not tx.db.execute(select(grants.c.id).filter_by(**same)).first():
+            origin = {"id": new_id(), "tenant_id": table.tenant_id, "created_by": actor.name, "created_at": tx.now}
+            (grant,) = _describe(tx.db, tx.db.execute(_ADD, same | origin).all())
+            _record(tx, actor, "grant.created", grant, table.tenant_id, table.owner_id)
+
+    def end_reading(self, tx: Transaction, actor: Actor, name: str, owner_id: str) -> None:
+        """Ends the grants to read that name this table. Their agreements go on."""
+        for row in tx.db.execute(_ON_TARGET, {"name": name, "owner_id": owner_id}).all():
+            if row.privilege == "select":
+                _delete(tx, actor, row)
+
     def end_earlier_builds(self, caller: Caller, table_id: str, tx: Transaction) -> None:
         """Revokes what was granted for the tables that had this one's name before, and has not been asked again."""
         for table in catalog.where(tx.db, tables.c.id == table_id, catalog.LIVE):

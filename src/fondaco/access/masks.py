@@ -13,7 +13,7 @@ from fondaco.access.patterns import rules_of
 from fondaco.access.schema import hash_keys, mask_sets
 from fondaco.core.errors import AccessDenied
 from fondaco.core.models import new_id
-from fondaco.core.store import Transaction
+from fondaco.core.store import Actor, Transaction
 from fondaco.engine.json_masking import as_words, descend, folded, rule_here
 from fondaco.engine.models import MaskRule
 from fondaco.identity import principals, reservations
@@ -218,6 +218,15 @@ def inherit(tx: Transaction, table: Table) -> None:
             tx.db.execute(insert(mask_sets).values({**row._mapping, "table_name": ""}))
     if masks:
         _save(tx, table, masks)
+
+
+def add(tx: Transaction, actor: Actor, table: Table, more: Sequence[StoredMask]) -> None:
+    """Another table's masks, beside those that it has."""
+    own = _stored(tx.db, table)
+    if new := [mask for mask in more if mask not in own]:
+        _save(tx, table, own + new)
+        listed = [each.model_dump(include={"path", "unmasked_for", "method"}) for each in describe(tx.db, table)]
+        catalog.record(tx, actor, "masks.changed", table, masks=listed)
 
 
 def leave_on_name(tx: Transaction, table: Table) -> None:

@@ -43,6 +43,8 @@ class Transaction:
         self.db = connection
         self.now = now
         self.changes: list[Change] = []
+        # Who made the first of them.
+        self.actor: Actor | None = None
         self._log_head = log_head
 
     @property
@@ -61,6 +63,7 @@ class Transaction:
     ) -> None:
         """Audit a change. `tenant_id` and `owner_id` say whose it is, and so who may read the record."""
         self.changes.append(Change(action, subject, details))
+        self.actor = self.actor or actor
         self.db.execute(
             _APPEND,
             {
@@ -87,6 +90,8 @@ class Store:
         self.clock = clock
         self.read = database.read
         self.snapshot = database.snapshot
+        # They see a change whole, while other connections still see the store without it, and may refuse it.
+        self.before_commit: list[Callable[[Transaction], None]] = []
         # They run once a change has committed, and its caller waits for them.
         self.after_change: list[Callable[[Sequence[Change]], None]] = []
 
@@ -101,9 +106,15 @@ class Store:
             tx = Transaction(connection, self.clock.now(), head)
             yield tx
             if tx.recorded:
+                self.vet(tx)
                 connection.execute(_ADVANCE_LOG, {"value": head + tx.recorded})
         for hook in self.after_change if tx.changes else ():
             hook(tx.changes)
+
+    def vet(self, tx: Transaction) -> None:
+        """Raises what committing would. Call it last in a change that is only tried."""
+        for hook in self.before_commit:
+            hook(tx)
 
     @contextmanager
     def rehearsal(self) -> Iterator[Transaction]:

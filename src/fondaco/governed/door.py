@@ -7,6 +7,7 @@ from fondaco.access.scanned import Unscanned
 from fondaco.core.scope import Scope
 from fondaco.core.store import Store
 from fondaco.engine.models import Relation, TableUse
+from fondaco.engine.protocol import Analyze
 from fondaco.governed.ancestry import Ancestry, Eyes
 from fondaco.governed.derivation import Opened
 from fondaco.governed.listings import Listings, SystemTable
@@ -36,12 +37,24 @@ class Door:
         self.system_tables: dict[str, SystemTable] = {}
         # Scans a table that another tenant is about to read. What it leaves unscanned is masked.
         self.before_exposure: Callable[[Table], None] = lambda _table: None
+        # Notes what is about to be read. True if that was news, so a commit meanwhile may not have known of it.
+        self.note_reading: Callable[[Viewpoint, Sequence[TableUse], Opens, Analyze | None], bool] = lambda *_: False
 
-    def open(self, viewpoint: Viewpoint, uses: Sequence[TableUse], scope: Scope, resolve: Resolve) -> Opens:
+    def open(
+        self,
+        viewpoint: Viewpoint,
+        uses: Sequence[TableUse],
+        scope: Scope,
+        resolve: Resolve,
+        query: Analyze | None = None,
+    ) -> Opens:
+        """Without the `query`, every column that `uses` names counts as read."""
         waited_for: set[str] = set()
         while True:
             try:
-                return self._open(viewpoint, uses, scope, resolve, waited_for)
+                opens = self._open(viewpoint, uses, scope, resolve, waited_for)
+                if not self.note_reading(viewpoint, uses, opens, query):
+                    return opens
             except Unscanned as unscanned:
                 waited_for.add(unscanned.table.id)
                 self.before_exposure(unscanned.table)

@@ -113,6 +113,8 @@ def transact(means: Means, caller: Caller, document: str, work: Callable[[Run], 
                 # It may only follow from a resource that had to be left out.
                 if not run.questions:
                     raise
+            if not (run.questions or commit):
+                means.store.vet(tx)
             if run.questions or not commit:
                 raise _Undo
         if not run.questions:

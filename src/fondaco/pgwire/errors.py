@@ -21,6 +21,7 @@ _BY_CODE = {
     "write_conflict": "40001",
     "deadlock": "40P01",
     "lock_timeout": "55P03",
+    "breaking_change": "2BP01",
     "conflict": "55000",
     "query_cancelled": "57014",
     "query_timeout": "57014",

@@ -65,7 +65,7 @@ class Run:
             return asyncio.run_coroutine_threadsafe(self.engine.resolve(tables, sql), loop).result()
 
         def open_and_note() -> Opens:
-            opens = self._door.open(viewpoint, uses, scope, resolve)
+            opens = self._door.open(viewpoint, uses, scope, resolve, self.engine.analyzed)
             if self._trace and (query := self.engine.analyzed):
                 tables = [SeenTable.of(each) for each in opens.tables]
                 self._trace.read = SeenQuery(query.sql, query.parameters, query.targets, tables, query.time_zone)
@@ -97,7 +97,7 @@ class Queries:
         # Opening a table can wait for its cache, which must not use up the threads that ingest needs.
         self._openers = ThreadPoolExecutor(_OPENERS, "open")
         self._warehouses = warehouses
-        self._pool = pool
+        self.pool = pool
         self._clock = clock
         self._settings = settings
         self._admission = Admission(settings)
@@ -218,11 +218,11 @@ class Queries:
             warehouse.memory_mb,
             warehouse.threads,
             warehouse.timeout_seconds,
-            min(self._settings.spill_mb, self._pool.spill_room_mb()),
+            min(self._settings.spill_mb, self.pool.spill_room_mb()),
             self._settings.max_json_rows,
             self._settings.max_json_mb,
         )
-        return self._pool.session(f"{caller.tenant_id}/{warehouse.name}", limits)
+        return self.pool.session(f"{caller.tenant_id}/{warehouse.name}", limits)
 
     def _count(self, state: State) -> int:
         return sum(query.state == state for query in list(self._active.values()))

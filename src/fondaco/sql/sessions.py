@@ -109,6 +109,9 @@ class SqlSession:
         if self.state == "idle":
             await self._commit()
 
+    async def rehearse_commit(self) -> None:
+        await self._machinery.queries.in_thread(self._transaction.rehearse_commit, self.caller)
+
     def fail(self) -> None:
         """For an error that the session has not seen itself."""
         if self.state == "idle":

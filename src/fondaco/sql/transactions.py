@@ -117,10 +117,7 @@ class SqlTransaction:
                 for key, each in written.items()
             }
             with self._store.transaction() as tx:
-                for step in self.steps:
-                    step(tx, caller)
-                for key, draft in self.drafts.items():
-                    self._publish(tx, caller, draft, versions.get(key, draft.base.delta_version))
+                self._make(tx, caller, versions)
         except FondacoError:
             for draft in written.values():
                 # If this fails too, the next write or upkeep does it.
@@ -128,11 +125,23 @@ class SqlTransaction:
                     self._undo(draft.table)
             raise
 
+    def rehearse_commit(self, caller: Caller) -> None:
+        """Raises what a commit would be refused with, and changes nothing."""
+        with self._store.rehearsal() as tx:
+            self._make(tx, caller, {})
+            self._store.vet(tx)
+
     def end(self) -> None:
         for name in self._locked:
             self._locks.release(name, self)
         for file in self.taken:
             self._files.discard(file)
+
+    def _make(self, tx: Transaction, caller: Caller, delta_versions: Mapping[str, int]) -> None:
+        for step in self.steps:
+            step(tx, caller)
+        for key, draft in self.drafts.items():
+            self._publish(tx, caller, draft, delta_versions.get(key, draft.base.delta_version))
 
     def _publish(self, tx: Transaction, caller: Caller, draft: Draft, delta_version: int) -> None:
         (table,) = catalog.where(tx.db, tables.c.id == draft.table.id)

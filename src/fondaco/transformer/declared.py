@@ -31,14 +31,14 @@ def declare(seed: Shape, schema: dict[str, Any]) -> dict[Path, str]:
     """Add what the schema says to `seed`, and return its descriptions."""
     descriptions: dict[Path, str] = {}
     maps: set[Path] = set()
-    for path, part in _parts(schema):
+    for path, part in parts_of(schema):
         if not (node := seed.reach(path)):
             continue
         if isinstance(description := part.get("description") or part.get("title"), str):
             descriptions.setdefault(path, description)
         if not path or node.pin:
             continue
-        for name in _types_in(part):
+        for name in types_in(part):
             node.kinds |= _KINDS.get(name, 0)
         node.traits |= _FORMATS.get(part.get("format", ""), 0)
         if part.get("properties"):
@@ -53,7 +53,7 @@ def declare(seed: Shape, schema: dict[str, Any]) -> dict[Path, str]:
     return descriptions
 
 
-def _types_in(part: dict[str, Any]) -> list[str]:
+def types_in(part: dict[str, Any]) -> list[str]:
     if declared := part.get("type"):
         return list(map(str, declared if isinstance(declared, list) else [declared]))
     values = [*part.get("enum", []), *([part["const"]] if "const" in part else [])]
@@ -61,7 +61,7 @@ def _types_in(part: dict[str, Any]) -> list[str]:
     return implied + [_VALUE_TYPES[type(value)] for value in values if type(value) in _VALUE_TYPES]
 
 
-def _parts(root: dict[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
+def parts_of(root: dict[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
     """Each subschema with the path that it describes, parents first. A recursive one is followed once."""
     pending: deque[tuple[Path, Any, frozenset[str]]] = deque([((), root, frozenset("#"))])
     for _ in range(_MOST_VISITS):

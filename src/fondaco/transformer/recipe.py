@@ -1,6 +1,7 @@
 """Turns an owner's options and JSON Schema into what inference starts from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,12 +23,16 @@ class Recipe:
     seed: Shape
     names: dict[Key, str]
     descriptions: dict[Path, str]
+    contracted: frozenset[Path] = frozenset()
 
     def model(self, known: Shape, names: Names) -> Model:
         return model_of(known, names, self.names, self.descriptions)
 
 
-def recipe_for(options: Modelling, schema: dict[str, Any] | None, max_columns: int) -> Recipe:
+def recipe_for(
+    options: Modelling, schema: dict[str, Any] | None, max_columns: int, contracted: Mapping[Path, str] = {}
+) -> Recipe:
+    """`contracted` has the types that a contract holds columns to, where the owner has chosen none."""
     seed = Shape(max_columns, hashes_content=bool(options.dedup and options.dedup.by == "content"))
     names: dict[Key, str] = {}
     # The shortest first, so that a type on an object refuses one on its fields whatever their order.
@@ -51,7 +56,10 @@ def recipe_for(options: Modelling, schema: dict[str, Any] | None, max_columns: i
         # A row is a record, whatever its columns are called.
         for path in [("payload",), *((*top, image) for top in ((), ("payload",)) for image in ("before", "after"))]:
             (seed.reach(path) or Node()).traits |= shape.RECORD
-    return Recipe(seed, names, declare(seed, schema) if schema else {})
+    descriptions = declare(seed, schema) if schema else {}
+    for path, pin in contracted.items():
+        _hold(seed, path, pin)
+    return Recipe(seed, names, descriptions, frozenset(contracted))
 
 
 def infer(payloads: Iterable[pa.Array], recipe: Recipe) -> Model:
@@ -70,6 +78,13 @@ def _key_paths(options: Modelling) -> Iterable[Path]:
     if (latest := options.latest) and not latest.debezium:
         written = (*latest.key, latest.version, latest.deleted and latest.deleted.path)
         yield from (parse_path(path) for path in written if path)
+
+
+def _hold(seed: Shape, path: Path, pin: str) -> None:
+    way = (seed.nodes.get(path[:length]) for length in range(1, len(path) + 1))
+    if not seed.steps.get(path) and not any(node and (node.pin or node.traits & shape.WHOLE) for node in way):
+        with suppress(InvalidRequest):
+            _reach(seed, path).pin = pin
 
 
 def _reach(seed: Shape, path: Path) -> Node:

@@ -1,6 +1,6 @@
 """The durable side of typing: each stream's shape, names and model, and the list of its cached segments."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -15,8 +15,8 @@ from fondaco.identity.principals import people_of
 from fondaco.streams.service import schema_text
 from fondaco.tables import catalog
 from fondaco.tables.models import Table
-from fondaco.tables.paths import format_path
-from fondaco.transformer import history
+from fondaco.tables.paths import Path, format_path
+from fondaco.transformer import contracted, history
 from fondaco.transformer.layout import outdated
 from fondaco.transformer.model import Model, TypedTable
 from fondaco.transformer.naming import Names
@@ -60,9 +60,16 @@ class State:
     def model(self) -> Model:
         return _MODEL.decode(self.row["model"])
 
+    @cached_property
+    def settled_model(self) -> Model:
+        """While typing starts again, the model from before: that has the fields which are yet to be met anew."""
+        return _MODEL.decode(self.row["model_before"]) if self.row["model_before"] else self.model
+
 
 class Registry:
     def __init__(self, store: Store, max_columns: int) -> None:
+        # The types that contracts hold a stream's columns to. Call `configure` when they have changed.
+        self.contracted: Callable[[Connection, Table], Mapping[Path, str]] = lambda _db, _table: {}
         self._store = store
         self._max_columns = max_columns
         empty = Shape(max_columns).encode()
@@ -115,8 +122,8 @@ class Registry:
             return list(db.scalars(select(registries.c.table_id).where(registries.c.needs_work)))
 
     def recipe(self, db: Connection, table: Table, options: Modelling) -> Recipe:
-        schema = schema_text(db, table)
-        return recipe_for(options, msgspec.json.decode(schema) if schema else None, self._max_columns)
+        schema, held = schema_text(db, table), self.contracted(db, table)
+        return recipe_for(options, msgspec.json.decode(schema) if schema else None, self._max_columns, held)
 
     def model_apart(self, table: Table, state: State, known: Shape) -> Model:
         """A model with today's names, of which nothing is kept."""
@@ -134,9 +141,9 @@ class Registry:
             return []
         _check_names(recipe, Names.decode(state.row["names"]))
         values: dict[str, Any] = {"options": options.model_dump_json(), "seed": recipe.seed.encode()}
-        if _only_adds(old_seed, recipe.seed, state.shape):
+        known = contracted.adopted(state.shape, recipe)
+        if _only_adds(old_seed, recipe.seed, known):
             values |= {"needs_work": True} if "cluster_by" in changed else {}
-            known = state.shape.copy()
             known.join(recipe.seed)
             self._save(tx, table, state, known, recipe, **values)
         else:
@@ -252,6 +259,7 @@ class Registry:
                 values["needs_work"] = True
         if not (state.row | values)["model_before"]:
             history.record(tx, table, state.model, model)
+        contracted.report_surprises(tx, table, state.shape, known, recipe)
         if model.is_full and not state.model.is_full:
             catalog.record(tx, platform_in(table.tenant_id), "stream.column_limit_reached", table, limit=known.limit)
             text = f"{table.name} has reached its limit of columns. New fields stay in its raw table alone."

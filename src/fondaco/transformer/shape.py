@@ -23,6 +23,8 @@ DATE, INSTANT, LOCAL_TIME, TEXT, GEOMETRY_NAME = (1 << bit for bit in range(5))
 NOT_BIGINT, NOT_DOUBLE, UNFIT = (1 << bit for bit in range(5, 8))
 # WHOLE keeps a value as JSON and ends the descent. RECORD is the owner's word that an object is no map.
 WHOLE, RECORD = (1 << bit for bit in range(8, 10))
+# A pinned column has had text for a number or a truth value, or the other way round.
+CONVERTED = 1 << 10
 
 _LONGEST_KEY = 256
 MAX_ARRAY_DEPTH = 8

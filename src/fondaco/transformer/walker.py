@@ -228,6 +228,8 @@ def _strings(values: Sequence[Raw], kinds: NDArray[np.uint8]) -> pa.Array:
 
 def _apply_pin(node: Node, leaf: Leaf, is_string: Mask, strings: pa.Array) -> None:
     leaf.values = pins.convert(pc.replace_with_mask(leaf.json, pa.array(is_string), strings), node.pin)
+    if (not is_string.all()) if node.pin == "VARCHAR" else is_string.any():
+        node.traits |= shape.CONVERTED * (not pa.types.is_temporal(leaf.values.type))
     if leaf.values.null_count:
         node.traits |= shape.UNFIT
         leaf.unfit = pc.if_else(leaf.values.is_null(), leaf.json, None)

@@ -35,6 +35,7 @@ jobs:
         run: |
           trap 'fondaco sql "DROP SCHEMA IF EXISTS $FONDACO_DBT_SCHEMA, ${FONDACO_DBT_SCHEMA}_staging CASCADE"' EXIT
           dbt build
+          fondaco check fondaco.yaml --built "$FONDACO_DBT_SCHEMA=@@name" --built "${FONDACO_DBT_SCHEMA}_staging=@@{name}_staging"
           fondaco plan fondaco.yaml
       - name: Publish
         if: github.event_name != 'pull_request'
