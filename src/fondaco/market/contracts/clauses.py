@@ -1,0 +1,130 @@
+"""Finds the table and the column that each part of a document speaks of."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from fondaco.engine.quoting import fold
+from fondaco.governed.sight import Sight
+from fondaco.market.columns import Offering
+from fondaco.market.contracts import odcs
+from fondaco.market.contracts.odcs import Document
+from fondaco.market.contracts.promises import Promise
+from fondaco.tables.paths import Path
+from fondaco.transformer.model import Field, TypedTable
+
+
+class Clause(NamedTuple):
+    """One property."""
+
+    label: str
+    described: Document
+    # The object that it is in.
+    within: Document
+    is_required: bool
+    is_listed: bool
+    # Both are None if there is no such column.
+    table: TypedTable | None = None
+    field: Field | None = None
+    # False for a group of a stream's fields, a part of a column, and a property of an object that is no table here.
+    is_column: bool = True
+
+    @property
+    def holds(self) -> bool:
+        return self.field is not None and odcs.fits(self.described, self.field.type)
+
+    @property
+    def allowed(self) -> tuple[Any, ...] | None:
+        if listed := self.described.get("enum"):
+            return tuple(each["value"] for each in listed)
+        for rule in self.described.get("quality", ()):
+            values = rule.get("arguments", {}).get("validValues")
+            if rule.get("metric") == "invalidValues" and rule.get("mustBe") == 0 and isinstance(values, list):
+                return tuple(each for each in values if not isinstance(each, dict | list))
+        return None
+
+
+@dataclass
+class Reading:
+    """A document, laid against its asset's table."""
+
+    document: Document
+    asset: str
+    offered: Offering
+
+    @cached_property
+    def objects(self) -> list[tuple[Document, TypedTable | None]]:
+        """An only object is the asset's table, whatever its name."""
+        stems, tables = (self.offered.table.name.rpartition(".")[2], self.asset), self.offered.model.tables
+        known = {stem + each.suffix: each for stem in stems for each in tables}
+        given = self.document.get("schema", [])
+        default = tables[0] if len(given) == 1 else None
+        names = ([fold(each.get(key, "")).rpartition(".")[2] for key in ("physicalName", "name")] for each in given)
+        found = (next((known[name] for name in each if name in known), default) for each in names)
+        return list(zip(given, found, strict=True))
+
+    @cached_property
+    def clauses(self) -> list[Clause]:
+        return [
+            clause
+            for within, table in self.objects
+            for each in within.get("properties", ())
+            for clause in self._walk(within, table, each, within["name"], table.path if table else (), True)
+        ]
+
+    def promises(self, product: str) -> list[Promise]:
+        """Of the columns that are there as described."""
+        return [
+            Promise(product, each.field.path, each.field.type, each.is_required, each.allowed)
+            for each in self.clauses
+            if each.field and each.holds
+        ]
+
+    def without_unlisted(self) -> Document:
+        """Less the properties that are not listed, and the checks that take one of them as an argument."""
+        hidden = [each.described for each in self.clauses if not each.is_listed]
+        ids, names = set(map(id, hidden)), [each.get("name") for each in hidden]
+
+        def stays(part: Any) -> bool:
+            arguments = part.get("arguments") if isinstance(part, dict) else None
+            taken = arguments.get("properties") if isinstance(arguments, dict) else None
+            return id(part) not in ids and not (isinstance(taken, list) and any(each in names for each in taken))
+
+        def pruned(part: Any) -> Any:
+            if isinstance(part, dict):
+                return {key: pruned(value) for key, value in part.items()}
+            return [pruned(each) for each in part if stays(each)] if isinstance(part, list) else part
+
+        return dict(pruned(self.document)) if hidden else self.document
+
+    @cached_property
+    def _fields(self) -> dict[object, tuple[TypedTable, Field]]:
+        found: dict[object, tuple[TypedTable, Field]] = {}
+        for table in self.offered.model.tables:
+            for field in (each for each in table.fields if each.has_values and not each.unfit):
+                found[field.path] = found[table.suffix, field.name] = (table, field)
+        return found
+
+    def _walk(
+        self, within: Document, table: TypedTable | None, described: Document, label: str, above: Path, is_due: bool
+    ) -> Iterator[Clause]:
+        """`is_due` says that all above it is required. An array's element has no name."""
+        name = described.get("physicalName") or described.get("name")
+        label, path = f"{label}.{described['name']}" if "name" in described else f"{label}[]", (*above, name)
+        is_required = is_due and bool(described.get("required") or described.get("primaryKey"))
+        inner = list(described.get("properties", ()))
+        if items := described.get("items"):
+            inner.append({key: value for key, value in items.items() if key not in ("name", "physicalName")})
+        found = None
+        if table:
+            by_name = self._fields.get((table.suffix, fold(name))) if name and above == table.path else None
+            found = by_name or self._fields.get(path)
+        is_stream = self.offered.table.kind == "stream"
+        is_group = found is None and is_stream and (bool(inner) or described.get("logicalType") in ("object", "array"))
+        field = found[1] if found else Field("", path if is_stream else (fold(name or ""),), "JSON", "")
+        is_listed = table is None or Sight((), self.offered.paths).shows(field)
+        is_column = table is not None and not is_group
+        yield Clause(label, described, within, is_required, is_listed, *(found or (None, None)), is_column)
+        for each in inner:
+            yield from self._walk(within, table if is_group else None, each, label, path, is_required or name is None)
