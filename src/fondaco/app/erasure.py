@@ -1,5 +1,7 @@
 """Tells erasure of every place that holds copies of values."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sqlalchemy import ColumnElement, func, select
@@ -13,8 +15,11 @@ from fondaco.core.vault import Vault
 from fondaco.identity.schema import principals
 from fondaco.lineage.schema import links
 from fondaco.lineage.service import Lineage
+from fondaco.market.discovery.erasure import IndexedKeys
+from fondaco.market.discovery.index import Index
 from fondaco.privacy.erasure.export import Exporter
 from fondaco.privacy.erasure.flight import Flight
+from fondaco.privacy.erasure.models import Gap
 from fondaco.privacy.erasure.planning import Planner
 from fondaco.privacy.erasure.recorded import RecordedQueries
 from fondaco.privacy.erasure.running import Parts
@@ -25,6 +30,7 @@ from fondaco.privacy.erasure.texts import Definitions, FolderReports, Texts
 from fondaco.privacy.erasure.work import Holder, Work
 from fondaco.privacy.scans import Scans
 from fondaco.privacy.schema import findings, verdicts
+from fondaco.sharing.schema import shares
 from fondaco.sources.folders.schema import follows
 from fondaco.sql.scripts import Scripts
 from fondaco.sql.writes.writing import Machinery
@@ -40,6 +46,20 @@ if TYPE_CHECKING:
 _ID_CHARACTERS = 20
 
 
+@dataclass(frozen=True)
+class _Cache:
+    """For a package below erasure, which clears all that it holds."""
+
+    name: str
+    discard: Callable[[Work], None]
+
+    def clear(self, work: Work) -> None:
+        self.discard(work)
+
+    def left(self, work: Work) -> Iterable[Gap]:
+        return ()
+
+
 def wire_erasure(
     platform: "Platform",
     machinery: Machinery,
@@ -47,6 +67,7 @@ def wire_erasure(
     transformer: Transformer,
     lineage: Lineage,
     scans: Scans,
+    index: Index,
     vault: Vault,
 ) -> Erasures:
     store, delta, records = platform.store, platform.delta, platform.records
@@ -55,10 +76,12 @@ def wire_erasure(
     platform.inbox.screening.screen_for = suppressions.screen_for
     stored = Stored(machinery, delta, platform.flusher, platform.filler, records)
     holders: list[Holder] = [RecordedQueries(delta, records), FolderReports(platform.inbox), *_texts(*databases)]
+    holders.append(_Cache("shared copies", lambda work: platform.sharing.copies.erase(work.table_ids)))
     planner = Planner(store, suppressions.key, scans.personal_paths)
     flight = Flight(delta.storage, platform.directory.path / "scratch")
     parts = Parts(store, vault, planner, suppressions, stored, flight, records, databases, holders)
     parts.holders.extend(_definitions(store.database))
+    parts.holders.append(IndexedKeys(index))
     return Erasures(parts, Exporter(stored, machinery.queries))
 
 
@@ -116,6 +139,7 @@ def _definitions(control: Database) -> list[Holder]:
             control,
             lambda w: select(grants.c.table_name, grants.c.terms).where(own(grants.c.owner_id, w)),
         ),
+        Definitions("share", control, lambda w: select(shares.c.name, shares.c.terms).where(own(shares.c.owner_id, w))),
         Definitions(
             "the audit log of",
             control,

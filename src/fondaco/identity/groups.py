@@ -5,7 +5,7 @@ from sqlalchemy import Connection, delete, insert, select
 from fondaco.core.errors import AccessDenied, Conflict, InvalidRequest
 from fondaco.core.store import Store, Transaction
 from fondaco.identity import parents, principals
-from fondaco.identity.models import Caller, Group, Member, Principal
+from fondaco.identity.models import Caller, Group, Member, Principal, is_read_only
 from fondaco.identity.schema import memberships
 from fondaco.identity.schema import principals as principal_rows
 
@@ -41,6 +41,8 @@ class Groups:
         with self._store.transaction(within) as tx:
             group = administered(tx.db, caller, name)
             account = principals.get(tx.db, principals.full_name(caller, member), "user", "service_account")
+            if is_read_only(account.name):
+                raise InvalidRequest(f"{account.name!r} is of a read-only tenant, which joins no group. Use a share.")
             _leave(tx, group, account.id)
             tx.db.execute(insert(memberships).values(group_id=group.id, member_id=account.id, admin=admin))
             return _changed(tx, caller, group, "group.member_added", member=account.name, admin=admin)

@@ -9,6 +9,13 @@ from fondaco.core.models import Model
 from fondaco.core.store import Actor
 
 Kind = Literal["user", "service_account", "group"]
+# Stands between a read-only tenant's own name and its host's, and in no other tenant's name.
+HOSTED = "__"
+
+
+def is_read_only(name: str) -> bool:
+    """Of a tenant, or of a principal in one."""
+    return HOSTED in name.partition("/")[0]
 
 
 @dataclass(frozen=True)
@@ -28,10 +35,21 @@ class Caller(Actor):
     is_external: bool = False
     # When it signed in, which is the moment by which grants are judged to have expired.
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    # In a read-only tenant: that tenant's owner.
+    sponsor: Actor | None = None
 
     @property
     def tenant(self) -> str:
         return self.name.partition("/")[0]
+
+    @property
+    def is_read_only(self) -> bool:
+        return is_read_only(self.name)
+
+    @property
+    def payer(self) -> Actor:
+        """Whose costs and limits its work counts towards."""
+        return self.sponsor or self
 
     def require_admin(self, to: str) -> None:
         if not self.admin:

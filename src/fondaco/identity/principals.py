@@ -8,9 +8,9 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 from fondaco.core.errors import AccessDenied, Conflict, NotFound
 from fondaco.core.models import new_id
 from fondaco.core.names import label
-from fondaco.core.store import Transaction
-from fondaco.identity.models import Caller, Kind, Principal
-from fondaco.identity.schema import memberships, principals, reservations
+from fondaco.core.store import Actor, Transaction
+from fondaco.identity.models import Caller, Kind, Principal, is_read_only
+from fondaco.identity.schema import memberships, principals, recipients, reservations
 
 _IDS = bindparam("ids", expanding=True, type_=principals.c.id.type)
 _BY_NAME = select(principals).where(principals.c.name == bindparam("name"))
@@ -137,4 +137,14 @@ def as_caller(
         return None
     row = rows[0]
     acts_as = frozenset({row.id} | {each.group_id for each in rows if each.group_id})
-    return Caller(row.id, row.name, row.tenant_id, row.kind, row.admin, row.operator, acts_as, expires_at, credential)
+    rights = (row.kind, row.admin, row.operator, acts_as)
+    sponsor = sponsor_of(db, row.tenant_id) if is_read_only(row.name) else None
+    return Caller(row.id, row.name, row.tenant_id, *rights, expires_at, credential, sponsor=sponsor)
+
+
+def sponsor_of(db: Connection, tenant_id: str) -> Actor:
+    """The owner of a read-only tenant, as a member of its host."""
+    owner = select(principals.c.id, principals.c.name, recipients.c.host_id).where(
+        recipients.c.tenant_id == tenant_id, recipients.c.owner_id == principals.c.id
+    )
+    return Actor(*db.execute(owner).one())

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection, insert, select
 
+from fondaco.core.errors import AccessDenied
 from fondaco.core.models import new_id
 from fondaco.core.store import Transaction
 from fondaco.identity import principals
-from fondaco.identity.models import Caller
+from fondaco.identity.models import Caller, is_read_only
 from fondaco.identity.schema import reservations
 
 
@@ -31,7 +32,11 @@ def names_of(db: Connection, ids: Iterable[str]) -> tuple[dict[str, str], set[st
 def _id_for(tx: Transaction, author: Caller, name: str) -> str:
     # Nobody can create a principal in another tenant, so there it must exist.
     if principals.find(tx.db, name) or not name.startswith(f"{author.tenant}/"):
-        return principals.get(tx.db, name).id
+        found = principals.get(tx.db, name)
+        # Its owner holds its tokens, and would read whatever anyone else opened to it.
+        if is_read_only(name) and principals.sponsor_of(tx.db, found.tenant_id).id not in author.acts_as:
+            raise AccessDenied(f"Only its owner opens anything to {name!r}, which is of a read-only tenant.")
+        return found.id
     own = {"name": principals.new_name(author.tenant, name, "group"), "author_id": author.id}
     reserved: str | None = tx.db.scalar(select(reservations.c.id).filter_by(**own))
     if reserved is None:

@@ -49,6 +49,19 @@ tokens = Table(
     Column("revoked_at", Moment),
 )
 
+# Read-only tenants. One that has ended keeps its rows, so that nobody else can take its name.
+recipients = Table(
+    "recipients",
+    control,
+    Column("tenant_id", ForeignKey("tenants.id"), primary_key=True),
+    Column("host_id", ForeignKey("tenants.id"), nullable=False, index=True),
+    Column("owner_id", ForeignKey("principals.id"), nullable=False),
+    # All of its people are in it.
+    Column("group_id", ForeignKey("principals.id"), nullable=False),
+    Column("description", String, nullable=False),
+    Column("ended_at", Moment),
+)
+
 reservations = Table(
     "reservations",
     control,

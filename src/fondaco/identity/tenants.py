@@ -6,7 +6,7 @@ from fondaco.core.models import new_id
 from fondaco.core.names import InvalidName, sql_name
 from fondaco.core.store import Store, Transaction, platform_in
 from fondaco.identity import principals
-from fondaco.identity.models import Caller, NewToken, Principal, Tenant
+from fondaco.identity.models import HOSTED, Caller, NewToken, Principal, Tenant
 from fondaco.identity.schema import tenants
 from fondaco.identity.tokens import Tokens
 
@@ -36,7 +36,7 @@ class Tenants:
         """Make the first tenant and the operator, unless they exist."""
         with self._store.transaction() as tx:
             if principals.find(tx.db, OPERATOR) is None:
-                tenant_id = _add(tx, FIRST_TENANT)
+                tenant_id = add_row(tx, FIRST_TENANT)
                 principals.add(tx, tenant_id, OPERATOR, "user", admin=True, operator=True)
                 tx.record(platform_in(tenant_id), "tenant.created", FIRST_TENANT, first_user=OPERATOR)
 
@@ -53,13 +53,15 @@ def add_tenant(tx: Transaction, caller: Caller, name: str, first_user: str) -> P
     name = sql_name(name, "tenant")
     if name in {"system", "information_schema", "pg_catalog"}:
         raise InvalidName(f"The name {name!r} is reserved.")
-    tenant_id = _add(tx, name)
+    if HOSTED in name:
+        raise InvalidName("Only the names of read-only tenants have two underscores in a row.")
+    tenant_id = add_row(tx, name)
     user = principals.add(tx, tenant_id, principals.new_name(name, first_user, "user"), "user", admin=True)
     tx.record(caller, "tenant.created", name, tenant_id=tenant_id, first_user=user.name)
     return user
 
 
-def _add(tx: Transaction, name: str) -> str:
+def add_row(tx: Transaction, name: str) -> str:
     if tx.db.execute(select(tenants).where(tenants.c.name == name)).first():
         raise principals.NameTaken(f"Tenant {name!r} exists already.")
     tenant_id = new_id()

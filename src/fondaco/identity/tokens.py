@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
@@ -19,6 +19,10 @@ from fondaco.identity.schema import principals as principal_rows
 from fondaco.identity.schema import tokens
 
 _BY_DIGEST = select(tokens).where(tokens.c.digest == bindparam("digest"), tokens.c.revoked_at.is_(None))
+
+
+class ReadOnlyTenant(AccessDenied):
+    code = "read_only_tenant"
 
 
 def new_secret(prefix: str) -> str:
@@ -41,7 +45,7 @@ class Tokens:
     def refresh(self, caller: Caller) -> Caller:
         """The caller with its present rights, for work that has waited since it signed in."""
         if caller.credential:
-            return self.authenticate(caller.credential)
+            return self.identify(caller.credential)
         # The platform acts for it, as in a task.
         with self._store.read() as db:
             if (present := principals.as_caller(db, caller.id)) is None:
@@ -49,6 +53,13 @@ class Tokens:
         return replace(present, at=self._store.clock.now())
 
     def authenticate(self, secret: str | None) -> Caller:
+        """Every way in comes through here, and so is closed to read-only tenants unless it chooses `identify`."""
+        if (caller := self.identify(secret)).is_read_only:
+            raise ReadOnlyTenant(f"Tenant {caller.tenant!r} is read-only. It queries what is shared with it, no more.")
+        return caller
+
+    def identify(self, secret: str | None) -> Caller:
+        """Only for ways in that can change nothing for a caller who `is_read_only`."""
         if not secret:
             raise Unauthenticated("Send a token as `Authorization: Bearer TOKEN`.")
         if self._external and secret.count(".") == 2:
@@ -67,7 +78,7 @@ class Tokens:
         with self._store.read() as db:
             row = db.execute(select(principal_rows).join(tokens).where(tokens.c.digest == digest(secret))).first()
         with suppress(FondacoError):
-            return Actor(row.id, row.name, row.tenant_id) if row else self.authenticate(secret)
+            return Actor(row.id, row.name, row.tenant_id) if row else self.identify(secret)
         return None
 
     def create(
@@ -121,6 +132,17 @@ class Tokens:
 
     def _holder(self, db: Connection, caller: Caller, name: str | None) -> Principal:
         return principals.get(db, principals.full_name(caller, name or caller.name), "user", "service_account")
+
+
+def id_of(db: Connection, secret: str) -> str | None:
+    """None for a token of single sign-on."""
+    found: str | None = db.scalar(select(tokens.c.id).where(tokens.c.digest == digest(secret)))
+    return found
+
+
+def is_live(db: Connection, token_id: str, now: datetime) -> bool:
+    live = (tokens.c.id == token_id, tokens.c.revoked_at.is_(None), tokens.c.expires_at > now)
+    return db.scalar(select(tokens.c.id).where(*live)) is not None
 
 
 def _speaks_for(caller: Caller, holder: Principal) -> bool:
