@@ -1,6 +1,6 @@
 """Finds the table and the column that each part of a document speaks of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -39,7 +39,7 @@ class Clause(NamedTuple):
         if listed := self.described.get("enum"):
             return tuple(each["value"] for each in listed)
         for rule in self.described.get("quality", ()):
-            values = rule.get("arguments", {}).get("validValues")
+            values = arguments.get("validValues") if isinstance(arguments := rule.get("arguments"), dict) else None
             if rule.get("metric") == "invalidValues" and rule.get("mustBe") == 0 and isinstance(values, list):
                 return tuple(each for each in values if not isinstance(each, dict | list))
         return None
@@ -81,9 +81,9 @@ class Reading:
             if each.field and each.holds
         ]
 
-    def without_unlisted(self) -> Document:
-        """Less the properties that are not listed, and the checks that take one of them as an argument."""
-        hidden = [each.described for each in self.clauses if not each.is_listed]
+    def without(self, clauses: Sequence[Clause]) -> Document:
+        """Less these properties, and the checks that take one of them as an argument."""
+        hidden = [each.described for each in clauses]
         ids, names = set(map(id, hidden)), [each.get("name") for each in hidden]
 
         def stays(part: Any) -> bool:

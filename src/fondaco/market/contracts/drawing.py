@@ -1,6 +1,7 @@
 """The contract that publishing makes by itself."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ from sqlalchemy import Connection
 from fondaco.governed.sight import Sight
 from fondaco.market.columns import Offering
 from fondaco.market.contracts import odcs
+from fondaco.market.contracts.clauses import Reading
 from fondaco.market.contracts.odcs import Document
 from fondaco.market.lookup import Entry
 from fondaco.streams.references import resolve
@@ -52,6 +54,24 @@ def drawn(db: Connection, product: Entry, asset: str, offered: Offering) -> Docu
         "dataProduct": product.name,
         "schema": objects,
     } | ({"slaProperties": [{"property": "latency", "value": hours, "unit": "h"}]} if hours else {})
+
+
+def carried_over(declared: Document, old_table: str, fresh: Document, asset: str, offered: Offering) -> Document:
+    """An owner's contract, for the table that succeeds its own. Columns that differ or are new are drawn afresh."""
+    document, stem = deepcopy(declared), old_table.rpartition(".")[2]
+    for each in document["schema"]:
+        name = each.get("physicalName", each["name"]).lower().rpartition(".")[2]
+        if name == stem or name.startswith(f"{stem}__"):
+            each["physicalName"] = offered.table.name + name.removeprefix(stem)
+    reading = Reading(document, asset, offered)
+    gone = [each for each in reading.clauses if not each.is_listed or (each.is_column and not each.holds)]
+    reading = Reading(reading.without(gone), asset, offered)
+    described = {each.field for each in reading.clauses}
+    objects = {table.suffix: each for each, table in reading.objects if table}
+    for new in Reading(fresh, asset, offered).clauses:
+        if new.table and new.table.suffix in objects and new.field not in described:
+            objects[new.table.suffix].setdefault("properties", []).append(new.described)
+    return reading.document
 
 
 def _property(field: Field, description: str, bounds: _Bounds) -> Document:

@@ -9,7 +9,7 @@ from fondaco.core.store import Actor, Change, Transaction, platform_in
 from fondaco.market import lookup
 from fondaco.market.columns import offering
 from fondaco.market.contracts import keeping
-from fondaco.market.contracts.keeping import Revision
+from fondaco.market.contracts.revisions import Revision, following
 from fondaco.market.contracts.schema import contracts
 from fondaco.market.lookup import Entry
 from fondaco.market.schema import assets, products
@@ -78,5 +78,5 @@ class Follower:
         kept = keeping.of_product(db, product)
         for name, spec in keeping.table_assets(db, product).items():
             offered = offering(db, self._tools.stores.transformer.registry, product, spec)
-            if offered and (revision := keeping.following(db, product, name, offered, kept.get(name), True)).is_change:
+            if offered and (revision := following(db, product, name, offered, kept.get(name))).is_change:
                 yield revision

@@ -1,0 +1,63 @@
+"""The standard's library of metrics, and its limits on values, as SQL aggregates."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fondaco.engine.quoting import identifier, literal
+from fondaco.market.contracts.odcs import Document
+from fondaco.transformer.model import Field
+
+# As 3.0 called them.
+FORMER_NAMES = {"duplicateCount": "duplicateValues", "nullCheck": "nullValues", "validValues": "invalidValues"}
+_BEYOND = {"minimum": "<", "maximum": ">", "exclusiveMinimum": "<=", "exclusiveMaximum": ">="}
+
+
+def aggregate(metric: str, fields: Sequence[Field], arguments: Document) -> str | None:
+    """None if it is no metric, or lacks what it takes. A null is neither a duplicate nor invalid."""
+    columns = ", ".join(identifier(each.name) for each in fields)
+    if metric == "rowCount":
+        return "count(*)"
+    if metric == "duplicateValues" and fields:
+        value = columns if len(fields) == 1 else f"({columns})"
+        return f"count({value}) - count(DISTINCT {value})"
+    if len(fields) != 1:
+        return None
+    if metric == "nullValues":
+        return _count(f"{columns} IS NULL")
+    if metric == "missingValues" and isinstance(values := arguments.get("missingValues", [None, ""]), list):
+        return _count(_among(fields[0], values) + f" OR {columns} IS NULL" * (None in values))
+    if metric == "invalidValues":
+        values, pattern = arguments.get("validValues"), arguments.get("pattern")
+        tests = [_among(fields[0], values)] if isinstance(values, list) else []
+        tests += [f"regexp_matches({_text(fields[0])}, {literal(pattern)})"] if isinstance(pattern, str) else []
+        return _count(f"{columns} IS NOT NULL AND NOT ({' AND '.join(tests)})") if tests else None
+    return None
+
+
+def outside(option: str, bound: Any, field: Field) -> str | None:
+    """Counts the values that one of a property's `logicalTypeOptions` rules out."""
+    if option == "pattern":
+        return aggregate("invalidValues", [field], {"pattern": bound})
+    if option in ("minLength", "maxLength") and isinstance(bound, int):
+        return _count(f"length({_text(field)}) {'<' if option == 'minLength' else '>'} {int(bound)}")
+    if option in _BEYOND and isinstance(bound, str | int | float):
+        return _count(
+            f"{identifier(field.name)} {_BEYOND[option]} {literal(bound) if isinstance(bound, str) else bound}"
+        )
+    return None
+
+
+def _count(condition: str) -> str:
+    return f"count(*) FILTER ({condition})"
+
+
+def _text(field: Field) -> str:
+    return f"({identifier(field.name)} ->> '$')" if field.type == "JSON" else f"{identifier(field.name)}::VARCHAR"
+
+
+def _among(field: Field, values: list[Any]) -> str:
+    texts = [literal(str(each).lower() if isinstance(each, bool) else str(each)) for each in values if each is not None]
+    if field.type in ("JSON", "VARCHAR"):
+        return f"{_text(field)} IN ({', '.join(texts)})" if texts else "false"
+    typed = ", ".join(f"TRY_CAST({each} AS {field.type})" for each in texts)
+    return f"coalesce({identifier(field.name)} IN ({typed}), false)" if texts else "false"
