@@ -78,15 +78,21 @@ class Outbound:
 
     def check(self, url: str) -> str:
         """Refuse early what `request` would refuse now. Returns the URL's origin, which is fit to show."""
-        parsed = _parse(url)
-        self._permitted_addresses(parsed)
-        return f"{parsed.scheme}://{parsed.netloc.decode()}"
+        self._permitted_addresses(_parse(url))
+        return origin_of(url)
 
     def request(
-        self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"", max_answer_bytes: int = MB
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes = b"",
+        max_answer_bytes: int = MB,
+        timeout_seconds: float | None = None,
     ) -> Answer:
         """A redirect is returned, not followed. With `max_answer_bytes=0` the answer's body is left unread."""
-        deadline = time.monotonic() + self._timeout_seconds
+        seconds = min(timeout_seconds or self._timeout_seconds, self._timeout_seconds)
+        deadline = time.monotonic() + seconds
         parsed = _parse(url)
         addresses = self._permitted_addresses(parsed)
         exchange = self._exchange(method, parsed, addresses, headers, body, max_answer_bytes)
@@ -94,7 +100,7 @@ class Outbound:
             # httpx times each read alone, so an answer that drips would never run out of time.
             return asyncio.run(asyncio.wait_for(exchange, deadline - time.monotonic()))
         except TimeoutError:
-            raise Unavailable(f"{parsed.host} did not answer within {self._timeout_seconds:g} seconds.") from None
+            raise Unavailable(f"{parsed.host} did not answer within {seconds:g} seconds.") from None
 
     def _permitted_addresses(self, url: "httpx.URL") -> list[Address]:
         host = url.raw_host.decode()
@@ -145,6 +151,12 @@ class Outbound:
     @cached_property
     def _tls(self) -> ssl.SSLContext:
         return ssl.create_default_context()
+
+
+def origin_of(url: str) -> str:
+    """Its scheme, host and port. Nothing is looked up."""
+    parsed = _parse(url)
+    return f"{parsed.scheme}://{parsed.netloc.decode()}"
 
 
 def _parse(url: str) -> "httpx.URL":

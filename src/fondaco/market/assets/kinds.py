@@ -4,6 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, TypeAdapter
 
+from fondaco.market.assets.decisions import Decision
+from fondaco.market.assets.endpoints import Endpoint
+from fondaco.market.assets.entities import LogicalModel
+from fondaco.market.assets.packages import DbtPackage
+from fondaco.market.assets.queries import Algorithm, Chart
 from fondaco.market.assets.spec import AssetSpec
 from fondaco.market.assets.tables import Dataset, LiveStream
 
@@ -12,7 +17,11 @@ def _dataset_by_default(given: Any) -> Any:
     return {"kind": "dataset", **given} if isinstance(given, dict) else given
 
 
-AnyAsset = Annotated[Dataset | LiveStream, Field(discriminator="kind"), BeforeValidator(_dataset_by_default)]
+AnyAsset = Annotated[
+    Dataset | LiveStream | Endpoint | Algorithm | DbtPackage | LogicalModel | Chart | Decision,
+    Field(discriminator="kind"),
+    BeforeValidator(_dataset_by_default),
+]
 _ADAPTER = TypeAdapter[AssetSpec](AnyAsset)
 
 

@@ -1,0 +1,117 @@
+"""Runs an asset's SQL as the consumer, over the product's tables and no others."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from fondaco.access import rights
+from fondaco.core.errors import AccessDenied, Conflict
+from fondaco.engine.errors import ResultTooLarge, SqlNotAllowed
+from fondaco.engine.models import ResultColumn, TableUse
+from fondaco.engine.quoting import fold
+from fondaco.governed.door import Opens
+from fondaco.governed.workspace import Viewpoint
+from fondaco.identity.models import Caller
+from fondaco.market import lookup
+from fondaco.market.assets.leave import Leave
+from fondaco.market.assets.queries import asset_behind
+from fondaco.market.assets.spec import AssetSpec
+from fondaco.market.assets.tables import TableAsset
+from fondaco.market.tools import Tools
+from fondaco.sql.models import About
+from fondaco.sql.queries import Run
+from fondaco.sql.traces import Channel, Trace
+from fondaco.tables.models import TableNotFound
+from fondaco.tables.names import TableName
+
+MAX_ROWS = 10_000
+
+
+class Rows(msgspec.Struct):
+    columns: list[ResultColumn]
+    # Left as text, so that numbers keep their digits.
+    rows: list[list[msgspec.Raw]]
+
+
+class Opened(NamedTuple):
+    run: Run
+    opens: Opens
+    trace: Trace
+    # What the SQL calls each of the tables.
+    names: list[str]
+
+    async def rows(self) -> Rows:
+        chunks: list[bytes] = []
+
+        async def keep(chunk: bytes, _about: About) -> None:
+            chunks.append(chunk)
+
+        await self.run.stream(self.opens, "json", keep)
+        return await asyncio.to_thread(msgspec.json.decode, b"".join(chunks), type=Rows)
+
+
+class Confinement:
+    def __init__(self, tools: Tools) -> None:
+        self._store = tools.store
+        self._queries = tools.machinery.queries
+        self._activity = tools.usage.activity
+
+    @asynccontextmanager
+    async def opened(self, leave: Leave[AssetSpec], sql: str, parameters: Mapping[str, Any]) -> AsyncIterator[Opened]:
+        """A reading of the agreement's tables is metered as a query. Any other use is metered here."""
+        caller, warehouse = leave.wanted.caller, leave.wanted.warehouse
+        # The consumer's values stay out of the record.
+        with self._queries.tracer.tracing(caller, Channel("platform"), warehouse, sql, None) as trace:
+            trace.command = "SELECT"
+            async with self._queries.running(caller, sql, warehouse, trace=trace) as run:
+                written = await run.engine.analyze(sql, dict(parameters))
+                uses = await self._queries.in_thread(self._resolved, run.caller, leave, written)
+                opens = await run.open(Viewpoint(run.caller), uses)
+                # The advisor runs recorded queries again, and there these names must not find the consumer's tables.
+                trace.search_path = ("pg_catalog",)
+                yield Opened(run, opens, trace, [fold(each.reference.parts[0]) for each in written])
+        if not isinstance(leave.spec, TableAsset) and not any(each.agreement for each in opens.tables):
+            leave.meter(self._activity, trace.bytes_sent)
+
+    async def rows(
+        self, leave: Leave[AssetSpec], sql: str, parameters: Mapping[str, Any], needed: Sequence[str] = ()
+    ) -> Rows:
+        """An answer that is too long, or lacks a `needed` column, is refused and not metered."""
+        async with self.opened(leave, f"{sql} LIMIT {MAX_ROWS + 1}", parameters) as opened:
+            found = await opened.rows()
+            sent, opened.trace.bytes_sent = opened.trace.bytes_sent, 0
+            if len(found.rows) > MAX_ROWS:
+                raise ResultTooLarge(f"The query of {leave.wanted.asset!r} gives over {MAX_ROWS:,} rows.")
+            if absent := set(needed) - {column.name for column in found.columns}:
+                raise Conflict(f"The query of {leave.wanted.asset!r} gives no column {min(absent)!r} to draw.")
+            opened.trace.bytes_sent = sent
+        return found
+
+    def _resolved(self, caller: Caller, leave: Leave[AssetSpec], written: Sequence[TableUse]) -> list[TableUse]:
+        """No name is looked up among the consumer's tables, so no answer depends on which there are."""
+        spec, uses = leave.spec, list[TableUse]()
+        with self._store.snapshot() as db:
+            live = lookup.live_assets(db, leave.product) if written else {}
+            held = {name: each.spec for name, each in live.items() if name in spec.needs()}
+            held[leave.wanted.asset] = spec
+            tables = {name: each.table for name, each in held.items() if isinstance(each, TableAsset)}
+            for use in written:
+                asset = asset_behind(called := fold(".".join(use.reference.parts)), tables)
+                if asset not in tables or "." in called:
+                    raise SqlNotAllowed(
+                        f"{leave.wanted.asset!r} names {called[:200]!r}, which is not among the datasets that it reads."
+                    )
+                name = TableName.parse(tables[asset] + called.removeprefix(asset), caller.tenant)
+                try:
+                    table = rights.holdings(db, caller, name, "select", parts=True, any_kind=True)[0]
+                except TableNotFound:
+                    table = None
+                # The name may have passed to someone else's table.
+                if table is None or (table.name, table.owner_id) != (tables[asset], leave.product.owner_id):
+                    raise AccessDenied(f"The table of {asset!r} is gone, or your agreement does not include it.")
+                uses.append(replace(use, reference=replace(use.reference, parts=tuple(name))))
+        return uses
