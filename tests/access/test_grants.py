@@ -59,7 +59,7 @@ def test_a_grant_stays_on_the_name_but_only_for_its_owner(owner, stranger, order
     owner.grant(orders, stranger.name)
     owner.call("DELETE", f"/streams/{orders}")
     owner.stream(orders)
-    assert stranger.sql(f"FROM {orders}__raw") == []
+    assert stranger.call("GET", f"/streams/{orders}")["rights"] == ["select"]
     owner.call("DELETE", f"/streams/{orders}")
     owner.new_user("other").stream(orders)
     with refused("table_not_found"):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from tests.dbt.running import dbt
 from tests.harness import refused
 
 WITH_EMAIL = ("staged", "enriched", "appended", "replaced", "merged", "batched", "by_time", "by_check")
+REBUILT = ("staged", "enriched", "replaced", "places")
 
 
 def order(number, status, day, **more):
@@ -22,7 +24,7 @@ def write_places(project, count):
 
 
 @pytest.mark.slow
-def test_a_project_builds_twice_is_documented_and_is_built_anew(owner, tmp_path):
+def test_a_project_builds_twice_is_documented_and_is_built_anew(owner, stranger, tmp_path):
     project = shutil.copytree(Path(__file__).with_name("shop"), tmp_path / "shop")
     (project / "seeds").mkdir()
     write_places(project, 10_000)
@@ -69,7 +71,15 @@ def test_a_project_builds_twice_is_documented_and_is_built_anew(owner, tmp_path)
     with refused("table_not_found"):
         bob.sql("FROM shop.merged")
 
-    dbt(project, owner, "build --full-refresh --exclude-resource-type test unit_test", READER="bob")
+    owner.grant("shop.*", stranger.name)
+    shared = " UNION ALL ".join(f"SELECT count(id) FROM {owner.tenant}.shop.{each}" for each in REBUILT)
+    assert all(stranger.column(shared))
+    with ThreadPoolExecutor() as pool:
+        command = "build --full-refresh --exclude-resource-type test unit_test"
+        rebuild = pool.submit(dbt, project, owner, command, READER="bob")
+        while not wait([rebuild], timeout=0.2).done:
+            assert all(stranger.column(shared)), "another tenant finds no gap"
+    rebuild.result()
     check_access({"enriched": [bob], "merged": [ann]})
     assert owner.sql("SELECT DISTINCT COLUMNS('changing|added'), gone FROM shop.replaced") == [[1, 1]]
     with refused("table_not_found"):

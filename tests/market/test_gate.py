@@ -154,6 +154,7 @@ def test_a_row_filter_needs_its_column_and_a_group_names_its_reader(owner, stran
     owner.sql("ALTER TABLE m.orders DROP COLUMN total")
 
 
+@pytest.mark.slow
 def test_a_new_version_is_served_beside_the_old_until_its_sunset(start_node):
     node = start_node()
     owner, stranger = node.operator.new_tenant(), node.operator.new_tenant()
@@ -202,6 +203,7 @@ def test_a_new_version_is_served_beside_the_old_until_its_sunset(start_node):
         stranger.sql(f"FROM {schema}.v2")
 
 
+@pytest.mark.slow
 def test_a_read_outlasts_a_restart_and_lapses_when_it_is_not_repeated(start_node):
     node = start_node(identity={"token_days": 365})
     stranger = node.operator.new_tenant()
@@ -216,3 +218,21 @@ def test_a_read_outlasts_a_restart_and_lapses_when_it_is_not_repeated(start_node
     owner.sql("ALTER TABLE m.t DROP COLUMN b")
     with refused("breaking_change"):
         owner.sql("ALTER TABLE m.t DROP COLUMN a")
+
+
+def test_a_share_follows_its_table_and_a_download_counts_as_a_read(seller, owner, stranger):
+    owner.sql(f"CREATE TABLE m.v1 AS {ORDERS}; CREATE TABLE m.v2 AS SELECT 1 AS id")
+    seller.shares.put("partners", ["m.v1"], recipients=[stranger.name])
+    profile = Client(stranger.url, stranger.token).shares.profile().profile
+    address = f"{profile['endpoint'].rstrip('/')}/shares/{owner.tenant}-partners/schemas/m/tables/v1/query"
+    stranger.http.post(
+        address, json={}, headers={"Authorization": f"Bearer {profile['bearerToken']}"}
+    ).raise_for_status()
+    with refused(f"breaking_change.*{stranger.name}"):
+        owner.sql("ALTER TABLE m.v1 DROP COLUMN margin")
+    seller.gate.supersede("m.v1", "m.v2")
+    assert len(seller.shares.put("partners", description="Changed").tables) == 2
+    assert stranger.sql(f"FROM {owner.tenant}.m.v2") == [[1]]
+    seller.shares.delete("partners")
+    with refused("table_not_found"):
+        stranger.sql(f"FROM {owner.tenant}.m.v2")

@@ -56,3 +56,17 @@ def test_an_unexpected_type_stays_in_the_raw_table_and_the_owner_is_told(seller,
     owner.sql(f"FROM {orders}")
     told = [each for each in owner.call("GET", "/notifications")["notifications"] if "unexpected" in each["kind"]]
     assert [each["details"]["fields"] for each in told] == [["code", "id", "items[].price"]]
+
+
+def test_following_a_stream_counts_as_reading_its_events(seller, owner, stranger):
+    owner.send(name := owner.stream(schema=schema()), [EVENT])
+    assets = {"live": {"kind": "stream", "table": name}}
+    product = seller.products.publish("orders", assets=assets, approval={"tenants": ["*"]})
+    stranger.call("POST", "/agreements", {"product": product.name, "purpose": "Alerts", "duration_hours": 1})
+    cursor = stranger.call("GET", events := f"/products/{product.name}/assets/live/events")["cursor"]
+    owner.send(name, [EVENT])
+    assert "sku" in str(stranger.call("GET", events, params={"cursor": cursor}))
+    # No contract has this field, since it is only ever null.
+    owner.stream(schema=schema(spare={"type": "null"}))
+    with refused(f"breaking_change.*spare would leave the schema, which breaks {stranger.name}"):
+        owner.stream(schema=schema())

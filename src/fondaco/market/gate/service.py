@@ -78,8 +78,8 @@ class Gate:
                     views.index(tx.db, name, after.definition(new).view if new and new.kind == "view" else None)
             if changed and (breaks := judging.breaks(changed, tx.actor)):
                 raise BreakingChange(breaks)
-            if vacated := [name for name in changed if after.table(name) is None]:
-                successions.forget(tx, vacated)
+            if afresh := [name for name in changed if not (before.table(name) and after.table(name))]:
+                successions.forget(tx, afresh)
 
     async def _check_scripts(self, caller: Caller, scripts: Sequence[str]) -> None:
         async with self._scripts.session(caller) as session:

@@ -17,6 +17,7 @@ from fondaco.identity import principals
 from fondaco.identity.models import Caller
 from fondaco.market import lookup, versions
 from fondaco.market.assets.tables import TableAsset
+from fondaco.market.gate import shares
 from fondaco.market.gate.carrying import Carrying
 from fondaco.market.gate.consumers import held_on
 from fondaco.market.gate.models import Succession, SuccessionRequest
@@ -79,6 +80,7 @@ class Successions:
                 actor, name = platform_in(row.tenant_id), row.table_name
                 told = {row.owner_id, *(each.grantee_id for each in held_on(tx.db, name, [row.owner_id], tx.now))}
                 self._grants.end_reading(tx, actor, name, row.owner_id)
+                shares.remove(tx, actor, name, row.owner_id)
                 tx.record(actor, "table.sunset", name, owner_id=row.owner_id, successor=row.successor)
                 text = f"{name} has reached its sunset. Read {row.successor} instead."
                 notify(tx, principals.people_of(tx.db, told), "table.sunset", name, text, successor=row.successor)
@@ -105,9 +107,10 @@ class Successions:
         masks.add(tx, caller, new, [carrying.mask(each) for each in masks.own_masks(tx.db, old)])
         for product in listed:
             self._move(tx, caller, product, old, new, carrying)
+        settled = shares.add_successor(tx, caller, old, new, carrying)
         covering = {each.id for each in held_on(tx.db, new.name, [new.owner_id], tx.now)}
         for held in held_on(tx.db, old.name, [old.owner_id], tx.now):
-            if held.id not in covering:
+            if held.id not in covering and held.terms.share not in settled:
                 self._grants.copy(tx, caller, held.id, new, carrying.terms(held.terms))
 
     def _move(
@@ -138,7 +141,7 @@ class Successions:
 
 
 def forget(tx: Transaction, names: Sequence[str]) -> None:
-    """After its sunset, a name that is vacated or shared anew starts afresh."""
+    """After its sunset, a name that is vacated, taken or shared anew starts afresh."""
     tx.db.execute(delete(successions).where(successions.c.table_name.in_(names), successions.c.has_ended))
 
 
