@@ -38,7 +38,7 @@ print(json.dumps(seconds))
 def shared_reads(events, _path):
     with product() as fondaco, tempfile.TemporaryDirectory() as folder:
         stream = fondaco.new_stream()
-        fill(fondaco, stream, events, ROWS)
+        fill(fondaco, stream, events, max(ROWS, len(events)))
         fondaco.call("PUT", "/shares/orders", {"tables": [stream]})
         bank = fondaco.call("POST", "/recipients", {"name": "bank", "shares": ["orders"]})
 

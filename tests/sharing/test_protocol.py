@@ -88,6 +88,7 @@ def test_a_copy_is_reused_until_its_rows_change(owner, client, sharer, address):
 
 def test_a_listed_snapshot_is_still_read_after_compaction(node, owner, client, sharer):
     client.shares.add("italy", [stream := owner.stream()])
+    assert [next(iter(line)) for line in sharer.lines(f"{owner.tenant}-italy.sales.orders")] == ["protocol", "metaData"]
     for number in range(3):
         owner.send(stream, [{"n": number}])
         owner.flush(stream)
@@ -122,6 +123,8 @@ def test_a_new_mask_on_a_source_stops_links_to_what_is_derived(owner, client, sh
     client.masks.set("marts.orders", "country")
     assert [fetch(each).status_code for each in links] == [403, 403]
     assert {row["country"] for each in addresses for row in sharer.rows(each)} == {"***"}
+    client.masks.set("marts.orders", "country", unmasked_for=[f"{owner.tenant}__bank/everyone"])
+    assert {row["country"] for row in sharer.rows(addresses[0])} == {"IT", "FR"}
 
 
 def test_erasure_removes_copies_whatever_their_links(node, owner, client, sharer):

@@ -18,6 +18,8 @@ def test_its_people_query_by_rest_and_postgres_and_change_nothing(node, owner, b
     assert bank.name == f"{owner.tenant}__bank/reader"
     assert bank.sql(f"FROM {table} ORDER BY id") == [[0, "IT"], [2, "IT"]]
     assert [each.table for each in Client(bank.url, bank.token).shares.received()] == [table]
+    assert bank.call("GET", f"/tables/{table}")["name"] == table
+    assert bank.call("GET", "/notifications")["notifications"] == []
     for sql in (f"CREATE TABLE a.b AS FROM {table}", "CREATE SCHEMA a", f"GRANT SELECT ON {table} TO x"):
         with refused("read_only_transaction"):
             bank.sql(sql)
@@ -130,6 +132,16 @@ def test_a_group_shares_its_tables_and_a_leavers_recipients_stop(owner, client):
     assert client.shares.rotate("teams").principal == teams.name
     with refused("unauthenticated"):
         own.sql("SELECT 1")
+
+
+def test_a_share_still_ends_its_grant_once_the_table_is_handed_over(owner, client, bank):
+    ann = owner.new_user("ann")
+    owner.call("POST", "/tables/marts.orders/hand-over", {"to": ann.name})
+    ann.call("POST", "/tables/marts.orders/accept")
+    assert len(bank.sql(sql := f"FROM {owner.tenant}.marts.orders")) == 2
+    client.shares.delete("italy")
+    with refused("table_not_found"):
+        bank.sql(sql)
 
 
 def test_a_manifest_declares_recipients_and_shares(owner, client):

@@ -48,8 +48,12 @@ class Caller(Actor):
 
     @property
     def payer(self) -> Actor:
-        """Whose costs and limits its work counts towards."""
         return self.sponsor or self
+
+    @property
+    def queue(self) -> str:
+        """A host's read-only tenants share one, so that they neither multiply its limits nor hold up its own work."""
+        return self.sponsor.tenant_id + HOSTED if self.sponsor else self.tenant_id
 
     def require_admin(self, to: str) -> None:
         if not self.admin:

@@ -106,7 +106,7 @@ class Shares:
                 tx.db.execute(update(shares).filter_by(name=share.name).values(grantee_ids=kept))
 
     def _revoke(self, tx: Transaction, caller: Caller, grant: Granted) -> None:
-        """Whoever may end a share or a recipient ends its grants, whose ever tables they are on."""
+        """Whoever may end a share or a recipient ends its grants, whoever now owns their tables."""
         self._grants.revoke(replace(caller, acts_as=frozenset([grant.owner_id])), grant.id, tx)
 
     def _checked(
