@@ -138,7 +138,8 @@ def test_a_share_still_ends_its_grant_once_the_table_is_handed_over(owner, clien
     ann = owner.new_user("ann")
     owner.call("POST", "/tables/marts.orders/hand-over", {"to": ann.name})
     ann.call("POST", "/tables/marts.orders/accept")
-    assert len(bank.sql(sql := f"FROM {owner.tenant}.marts.orders")) == 2
+    sql = f"FROM {owner.tenant}.marts.orders"
+    assert len(bank.sql(sql)) == 2
     client.shares.delete("italy")
     with refused("table_not_found"):
         bank.sql(sql)
