@@ -7,7 +7,7 @@ from fondaco.client.errors import AccessDenied, Conflict, InvalidRequest, TooLar
 from fondaco.core.errors import FondacoError
 from fondaco.market.assets.entities import LogicalModel
 from fondaco.market.assets.questions import Plan, Question
-from tests.market.test_assets_streams import agree, uses
+from tests.market.test_assets_streams import agree, numbers, uses
 
 ORDERS = {"orders": {"table": "marts.orders"}}
 CHART = {
@@ -108,6 +108,20 @@ def test_a_table_that_takes_the_datasets_name_is_not_read(product, owner, seller
     colleague.sql("CREATE TABLE marts.orders AS SELECT 'XX' AS country, 1 AS total")
     with pytest.raises(AccessDenied, match="is gone"):
         colleague.assets.chart(name, "sales")
+
+
+def test_a_superseded_table_serves_earlier_versions_and_cursors(product, owner, orders, seller, buyer):
+    owner.send(orders, [{"n": 1}, {"n": 2}])
+    owner.send(newer := owner.stream("sales.newer"), [{"n": 3}])
+    name, _ = agree(seller, buyer, ORDERS | {"sales": CHART, "live": {"kind": "stream", "table": orders}})
+    cursor = buyer.assets.poll(name, "live", "start", limit=1).cursor
+    seller.sql("CREATE TABLE marts.next AS SELECT 'DE' AS country, 7 AS amount")
+    seller.gate.supersede("marts.orders", "marts.next")
+    seller.gate.supersede(orders, newer)
+    assert buyer.assets.chart(name, "sales").rows == [["FR", 40], ["IT", 20]]
+    seller.products.change(name, assets={"sales": CHART | {"sql": "SELECT country, amount AS total FROM orders"}})
+    assert buyer.assets.chart(name, "sales").rows == [["DE", 7]]
+    assert [numbers(buyer.assets.poll(name, "live", each).events) for each in (cursor, "start")] == [[2], [3]]
 
 
 def test_an_algorithm_is_staged_tried_and_promoted(seller, buyer):

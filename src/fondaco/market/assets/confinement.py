@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
+from sqlalchemy import select
 
-from fondaco.access import rights
-from fondaco.core.errors import AccessDenied, Conflict
+from fondaco.core.errors import Conflict
 from fondaco.engine.errors import ResultTooLarge, SqlNotAllowed
 from fondaco.engine.models import ResultColumn, TableUse
 from fondaco.engine.quoting import fold
@@ -18,14 +18,15 @@ from fondaco.governed.workspace import Viewpoint
 from fondaco.identity.models import Caller
 from fondaco.market import lookup
 from fondaco.market.assets.leave import Leave
+from fondaco.market.assets.predecessors import gone, readable
 from fondaco.market.assets.queries import asset_behind
 from fondaco.market.assets.spec import AssetSpec
 from fondaco.market.assets.tables import TableAsset
+from fondaco.market.schema import asset_versions
 from fondaco.market.tools import Tools
 from fondaco.sql.models import About
 from fondaco.sql.queries import Run
 from fondaco.sql.traces import Channel, Trace
-from fondaco.tables.models import TableNotFound
 from fondaco.tables.names import TableName
 
 MAX_ROWS = 10_000
@@ -99,19 +100,16 @@ class Confinement:
             held = {name: each.spec for name, each in live.items() if name in spec.needs()}
             held[leave.wanted.asset] = spec
             tables = {name: each.table for name, each in held.items() if isinstance(each, TableAsset)}
+            version = {"product_id": leave.product.id, "name": leave.wanted.asset, "version": leave.version}
+            written_at = db.scalar(select(asset_versions.c.at).filter_by(**version)) or caller.at
             for use in written:
                 asset = asset_behind(called := fold(".".join(use.reference.parts)), tables)
                 if asset not in tables or "." in called:
                     raise SqlNotAllowed(
                         f"{leave.wanted.asset!r} names {called[:200]!r}, which is not among the datasets that it reads."
                     )
-                name = TableName.parse(tables[asset] + called.removeprefix(asset), caller.tenant)
-                try:
-                    table = rights.holdings(db, caller, name, "select", parts=True, any_kind=True)[0]
-                except TableNotFound:
-                    table = None
-                # The name may have passed to someone else's table.
-                if table is None or (table.name, table.owner_id) != (tables[asset], leave.product.owner_id):
-                    raise AccessDenied(f"The table of {asset!r} is gone, or your agreement does not include it.")
+                if (table := next(readable(db, caller, leave.product, tables[asset], written_at), None)) is None:
+                    raise gone(asset)
+                name = TableName.parse(table.name + called.removeprefix(asset), caller.tenant)
                 uses.append(replace(use, reference=replace(use.reference, parts=tuple(name))))
         return uses

@@ -30,12 +30,16 @@ def cursor_at(table: Table, position: int) -> str:
     return f"{table.id}_{position}"
 
 
+def is_of(table: Table, written: str) -> bool:
+    return written.startswith(f"{table.id}_")
+
+
 def position_of(written: str, table: Table, contents: Contents, storage: Storage) -> int:
     """Of a cursor, `start`, `now` or a time."""
     if written in ("start", "now"):
         return contents.first_id - 1 if written == "start" else contents.last_id
     if found := _CURSOR.fullmatch(written):
-        if found[1] != table.id or int(found[2]) > contents.last_id:
+        if not is_of(table, written) or int(found[2]) > contents.last_id:
             raise CursorExpired("it is of another stream, or of an earlier one of this name")
         require_kept(int(found[2]), table, contents)
         return int(found[2])

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fondaco.access import rights
 from fondaco.core.settings import MB
 from fondaco.engine.models import Relation
 from fondaco.engine.quoting import identifier
@@ -18,6 +17,7 @@ from fondaco.market.assets import cursors
 from fondaco.market.assets.arrivals import Arrivals, Mark
 from fondaco.market.assets.confinement import Confinement
 from fondaco.market.assets.leave import Leave, Wanted, leave_for
+from fondaco.market.assets.predecessors import gone, readable
 from fondaco.market.assets.tables import LiveStream
 from fondaco.market.tools import Tools
 from fondaco.streams.contents import Contents
@@ -83,7 +83,12 @@ class Following:
         """Each mark is taken before what it stands for is read, so that no change falls between."""
         tools, control = self._tools, self._arrivals.control_head()
         leave = leave_for(tools.store, wanted, LiveStream)
-        table = rights.lookup(tools.store, wanted.caller, leave.spec.table, "select")
+        with tools.store.snapshot() as db:
+            found = list(readable(db, wanted.caller, leave.product, leave.spec.table, leave.product.created_at))
+        if not (streams := [each for each in found if each.kind == "stream"]):
+            raise gone(wanted.asset)
+        table = next((each for each in streams if cursors.is_of(each, cursor)), streams[-1])
+        leave = replace(leave, spec=leave.spec.model_copy(update={"table": table.name}))
         mark = Mark(raw := raw_of(table.id), tools.inbox.lane(raw).last_id, control)
         contents = tools.stores.reader.latest(raw)
         return _Look(leave, table, contents, cursors.position_of(cursor, table, contents, tools.stores.storage), mark)
