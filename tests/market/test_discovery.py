@@ -149,6 +149,7 @@ def test_a_large_wide_table_is_sampled(seller):
     assert int(profile.columns[0].max) > 190_000
 
 
+@pytest.mark.slow
 def test_no_marker_gets_out(owner, stranger):
     stream, readers = canary.plant(owner, stranger, "hash")
     name = Client(owner.url, owner.token).products.publish("p", stream).name

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select
 
 from fondaco.access import rights
 from fondaco.governed.plain_tables import model_of
+from fondaco.governed.sight import Sight
 from fondaco.identity import principals
 from fondaco.market import lookup
 from fondaco.market.assets.kinds import spec_of
@@ -87,12 +88,16 @@ def whole_tables(db: Connection, registry: Registry, names: Collection[str]) -> 
 
 def columns_of(offered: Offering) -> list[Column]:
     """A child table's is written as `items.sku`."""
-    start, is_stream = len(offered.table.name) + 2, offered.table.kind == "stream"
-    # Capitals tell where the words of a name begin.
-    written = {} if is_stream else {field.name: field.stored_as for field in offered.model.tables[0].fields}
+    shows, is_stream = Sight((), offered.paths).shows, offered.table.kind == "stream"
     return [
-        Column(written.get(each.name) or f"{each.table[start:]}.{each.name}".removeprefix("."), each.description)
-        for each in offered.columns
+        Column(
+            # A table's name as it was written, whose capitals tell where its words begin.
+            f"{typed.suffix[2:]}.{field.name}".removeprefix(".") if is_stream else field.stored_as,
+            field.description or offered.descriptions.get(field.name, ""),
+        )
+        for typed in offered.model.tables
+        for field in typed.fields
+        if offered.paths is None or shows(field)
     ]
 
 

@@ -1,6 +1,7 @@
 """One caller's questions to the index. No score depends on other entries, so none tells of a hidden one."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from tantivy import Occur, Order, Query, Searcher
@@ -31,6 +32,7 @@ class Inquiry:
         self._load = load
         self._whole = any_of("audience", reach.whole)
         self._known = any_of("audience", {*reach.whole, *reach.partial})
+        self._partly_known = any_of("audience", reach.partial).and_must_not_match(any_of("audience", reach.overriding))
         # Of the tables that match by their columns, and of which the caller may know only some.
         self._granted: dict[str, list[Column]] = {}
 
@@ -72,7 +74,9 @@ class Inquiry:
         def by_word(word: Word) -> Query:
             holders = [address for address, words in granted.items() if word.is_among(words)]
             fields = [_in_field(field, word, score) for field, score in _FIELDS.items()]
-            in_columns = _within(_in_field("columns", word, _COLUMNS), self._whole)
+            in_columns = _in_field("columns", word, _COLUMNS)
+            if self._reach.partial:
+                in_columns = in_columns.and_must_not_match(self._partly_known)
             return _either([*fields, in_columns, *[_scored(any_of("id", holders), _COLUMNS)] * bool(holders)])
 
         def by_name(name: Name) -> Query:
@@ -88,7 +92,7 @@ class Inquiry:
         """The index has all of a table's columns, so under a limited grant it only names candidates."""
         if limited := [key for key, limits in self._reach.partial.items() if limits]:
             in_columns = _either([_in_field("columns", word, 1) for word in words])
-            wanted = _within(in_columns, any_of("audience", limited)).and_must_not_match(self._whole)
+            wanted = _within(in_columns, any_of("audience", limited), self._partly_known)
             hits = self._searcher.search(wanted, _MAX_PARTIAL, count=False, **_ORDERS["name"]).hits
             found = self._load([address for address, _ in hits])
             self._granted = {address: self._reach.columns(offered) for address, offered in found.items()}
@@ -101,12 +105,14 @@ class Inquiry:
 
     def _hit(self, card: Card, names: Sequence[Name]) -> Hit:
         columns = self._granted.get(card.id, []) if self._reach.whole.isdisjoint(card.audience) else card.columns
+        present = _words_of(columns)
+        names = [name for name in names if name.is_among(present)]
         matching = (each.name for each in columns if any(name.is_among(_words_of([each])) for name in names))
         return Hit(
             **{name: getattr(card, name) for name in Hit.model_fields.keys() - {"summary", "tags", "columns"}},
             summary=" ".join(card.summary.split())[:_SUMMARY_CHARACTERS],
             tags=card.facets.get("tag", []),
-            columns=[name for _, name in zip(range(_SHOWN_COLUMNS), matching, strict=False)],
+            columns=list(islice(matching, _SHOWN_COLUMNS)),
         )
 
 
@@ -119,7 +125,7 @@ def _words_of(columns: Iterable[Column]) -> frozenset[str]:
 
 
 def _in_field(field: str, word: Word, score: float) -> Query:
-    ways = [_scored(_either([_term(field, form) for form in word.forms]), score)]
+    ways = [_scored(any_of(field, word.forms), score)]
     if word.may_be_prefix:
         ways.append(_scored(Query.fuzzy_term_query(SCHEMA, field, word.text, 0, prefix=True), score * _PREFIX))
     for typos in range(1, word.typos + 1):

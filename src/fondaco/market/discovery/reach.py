@@ -34,6 +34,12 @@ class Reach:
     # It knows of these too, and of the columns that their limits let through. To write to a table shows none.
     partial: dict[str, list[Limit]]
 
+    @property
+    def overriding(self) -> set[str]:
+        """The few of `whole` that a table in `partial` could have: owners, and grants in the same schemas."""
+        schemas = {"", *(key.rpartition(".")[0] for key in self.partial)}
+        return {key for key in self.whole if key.rpartition(".")[0] in schemas}
+
     def columns(self, offered: Offering) -> list[Column]:
         table = offered.table
         keys = [grant_key(name, table.owner_id) for name in (table.name, rights.schema_of(table.name))]

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 _MAX_LETTERS, _MAX_NAMES = 60, 16
@@ -16,6 +16,7 @@ _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\u0670\u00ad\u200c\u200d]")
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
 _BOUNDARY = re.compile(r"[_-]+|(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[^\W\d]{3})(?=\d)")
+_SNAKE_CASE = re.compile("[a-z]{1,15}(?:_[a-z]{1,15}){0,3}")
 FILLERS = frozenset({"a", "an", "and", "by", "each", "for", "from", "in", "of", "on", "or", "per", "the", "to", "with"})
 
 
@@ -27,7 +28,7 @@ class Word:
     # How many letters may be wrong, missing, added or swapped.
     typos: int = 0
 
-    @property
+    @cached_property
     def forms(self) -> set[str]:
         """With its English singular or plural."""
         text = self.text
@@ -39,7 +40,12 @@ class Word:
         return len(self.text) > 1
 
     def is_among(self, words: frozenset[str]) -> bool:
-        return any(_fits(self, each) for each in words)
+        text, typos = self.text, self.typos
+        if not words.isdisjoint(self.forms) or (self.may_be_prefix and any(each.startswith(text) for each in words)):
+            return True
+        # A typo brings in one letter at most, which rules out nearly all words at little cost.
+        near = (each for each in words if abs(len(each) - len(text)) <= typos and len({*each} - {*text}) <= typos)
+        return bool(typos) and any(_is_within(text, each, typos) for each in near)
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,9 @@ def run_together(text: str) -> str:
 
 @lru_cache(maxsize=20_000)
 def _words(text: str) -> frozenset[str]:
+    if _SNAKE_CASE.fullmatch(text):
+        # Most names are this plain, and they are most of a rebuild's work.
+        return frozenset([*text.split("_"), text.replace("_", "")])
     found: set[str] = set()
     for name in _names(text):
         if parts := _parts(name):
@@ -94,12 +103,6 @@ def _parts(name: str) -> tuple[str, ...]:
 
 def _joined(parts: Iterable[str]) -> str:
     return "".join(parts)[:_MAX_LETTERS]
-
-
-@lru_cache(maxsize=20_000)
-def _fits(word: Word, other: str) -> bool:
-    is_begun = word.may_be_prefix and other.startswith(word.text)
-    return is_begun or other in word.forms or _is_within(word.text, other, word.typos)
 
 
 def _is_within(one: str, other: str, typos: int) -> bool:
