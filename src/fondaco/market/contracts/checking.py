@@ -46,7 +46,7 @@ def check(tools: Tools, product: Entry, asset: str, *, is_forced: bool) -> None:
         for each in (each for each in checks if each.kind == "age"):
             found[each.name] = _judged(each, (now - written_at).total_seconds() / 3600, now)
     with store.transaction() as tx:
-        save(tx, product, kept, found)
+        save(tx, product, kept, found, now)
 
 
 def _queried(

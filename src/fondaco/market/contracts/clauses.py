@@ -113,8 +113,9 @@ class Reading:
         name = described.get("physicalName") or described.get("name")
         label, path = f"{label}.{described['name']}" if "name" in described else f"{label}[]", (*above, name)
         is_required = is_due and bool(described.get("required") or described.get("primaryKey"))
-        inner = list(described.get("properties", ()))
-        if items := described.get("items"):
+        kind = described.get("logicalType")
+        inner = list(described.get("properties", ())) if kind in (None, "object") else []
+        if kind in (None, "array") and (items := described.get("items")):
             inner.append({key: value for key, value in items.items() if key not in ("name", "physicalName")})
         found = None
         if table:
@@ -125,6 +126,7 @@ class Reading:
         field = found[1] if found else Field("", path if is_stream else (fold(name or ""),), "JSON", "")
         is_listed = table is None or Sight((), self.offered.paths).shows(field)
         is_column = table is not None and not is_group
-        yield Clause(label, described, within, is_required, is_listed, *(found or (None, None)), is_column)
+        typed, column = found or (None, None)
+        yield Clause(label, described, within, is_required, is_listed, typed, column, is_column)
         for each in inner:
             yield from self._walk(within, table if is_group else None, each, label, path, is_required or name is None)

@@ -75,8 +75,10 @@ class Follower:
                         lookup.record(tx, actor, "product.contract_changed", present, asset=revision.asset)
 
     def _revisions(self, db: Connection, product: Entry) -> Iterator[Revision]:
-        kept = keeping.of_product(db, product)
+        kept, registry = keeping.of_product(db, product), self._tools.stores.transformer.registry
         for name, spec in keeping.table_assets(db, product).items():
-            offered = offering(db, self._tools.stores.transformer.registry, product, spec)
+            offered = offering(db, registry, product, spec)
+            if offered and offered.table.kind == "stream":
+                offered = offered._replace(model=registry.state_in(db, offered.table.id).settled_model)
             if offered and (revision := following(db, product, name, offered, kept.get(name))).is_change:
                 yield revision

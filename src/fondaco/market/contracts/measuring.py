@@ -1,9 +1,9 @@
 """Runs checks as the owner's queries: one scan for all of a table's metrics, and one for each SQL check."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -19,16 +19,20 @@ from fondaco.market.contracts.subject import Subject
 from fondaco.sql.models import QueryRequest
 from fondaco.sql.writes.writing import Machinery
 
+T = TypeVar("T")
 _PER_SCAN = 500
 Measured = dict[str, float | FondacoError | None]
 
 
 def fetch(machinery: Machinery, owner: Caller, sql: str) -> pa.Table:
+    return wait_for(machinery, lambda: machinery.queries.fetch(Viewpoint(owner), QueryRequest.model_construct(sql=sql)))
+
+
+def wait_for(machinery: Machinery, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
     """For a thread that holds no transaction."""
     if (loop := machinery.granting.loop) is None:
         raise Unavailable("The server is still starting.")
-    work = machinery.queries.fetch(Viewpoint(owner), QueryRequest.model_construct(sql=sql))
-    return asyncio.run_coroutine_threadsafe(work, loop).result()
+    return asyncio.run_coroutine_threadsafe(start(), loop).result()
 
 
 def is_passing(error: FondacoError) -> bool:
@@ -47,7 +51,9 @@ class Measurer:
         for table in self._subject.offered.model.tables:
             own = [check for check in checks if check.kind != "sql" and check.table == table]
             for start in range(0, len(own), _PER_SCAN):
-                found |= self._scan(self._subject.rows_of(table), own[start : start + _PER_SCAN])
+                some = own[start : start + _PER_SCAN]
+                read = list(dict.fromkeys(field for check in some for field in check.fields))
+                found |= self._scan(self._subject.rows_of(table, read), some)
         return found
 
     def _scan(self, rows: str, checks: Sequence[Check], splits: int = 5) -> Measured:

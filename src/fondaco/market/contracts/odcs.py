@@ -41,11 +41,11 @@ def unknown_parts(document: Document) -> list[str]:
     for error in _validator().iter_errors(document):
         place = "/" + "/".join(map(str, error.instance_path))
         if keys := getattr(error.kind, "unexpected", None):
-            unknown += [f"{place.rstrip('/')}/{key}" for key in keys]
+            # One unknown key makes the validator disown its neighbours too.
+            unknown += [f"{place.rstrip('/')}/{key}" for key in keys if f'"{key}":' not in _standard()]
         elif not (isinstance(error.instance, dict) and "rule" in error.instance and "quality" in error.instance_path):
             raise InvalidContract(f"The contract is not valid ODCS at {place[:300]}: {error.message[-300:]}")
-    # A part is also reported for what is unknown within it.
-    return sorted({each for each in unknown if not any(other.startswith(f"{each}/") for other in unknown[:200])})[:200]
+    return sorted(set(unknown))[:200]
 
 
 def logical_type(sql_type: str) -> str | None:
@@ -73,6 +73,15 @@ def _require_small(document: Document) -> None:
 
 
 @cache
+def _standard() -> str:
+    return files("open_data_contract_standard").joinpath("schema.json").read_text("utf-8")
+
+
+@cache
 def _validator() -> jsonschema_rs.Validator:
-    schema = json.loads(files("open_data_contract_standard").joinpath("schema.json").read_bytes())
+    schema = json.loads(_standard())
+    # As published, it takes a property that has no logical type for a map, and misses the map's parts.
+    for branch in schema["$defs"]["SchemaBaseProperty"]["allOf"]:
+        if "map" in branch.get("then", {}).get("required", ()):
+            branch["if"]["required"] = ["logicalType"]
     return jsonschema_rs.validator_for(schema, validate_formats=False)

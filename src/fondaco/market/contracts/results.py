@@ -1,6 +1,6 @@
 """Stores the results of a contract's checks, and tells of each breach and of its end."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import update
@@ -25,11 +25,13 @@ class Result(CheckResult, frozen=True):
     mark: str = ""
 
 
-def save(tx: Transaction, product: Entry, kept: Kept, found: dict[str, Result]) -> None:
-    """Not if the contract has changed meanwhile: it is due again. Two runs at once tell nothing twice."""
+def save(tx: Transaction, product: Entry, kept: Kept, found: dict[str, Result], started_at: datetime) -> None:
+    """Not if the contract has changed meanwhile: it is due again. Nor over the results of a later run."""
     present = keeping.of_product(tx.db, product).get(kept.asset)
     is_current = lookup.where(tx.db, products.c.id == product.id, products.c.updated_at == product.updated_at)
     if present is None or present.document != kept.document or not is_current:
+        return
+    if present.checked_at and present.checked_at > started_at:
         return
     before, results = {each["name"]: Result(**each) for each in present.results}, list[dict[str, Any]]()
     for name, new in found.items():
@@ -38,7 +40,7 @@ def save(tx: Transaction, product: Entry, kept: Kept, found: dict[str, Result]) 
         results.append(new.model_copy(update={"since": since}).model_dump(mode="json", exclude_defaults=True))
     was, failing = ({name for name, each in side.items() if each.state == "failed"} for side in (before, found))
     breaches, actor = len(failing) * keeping.is_listed(product), platform_in(product.tenant_id)
-    values = {"results": results, "breaches": breaches, "checked_at": tx.now, "due_at": tx.now + ROUND}
+    values = {"results": results, "breaches": breaches, "checked_at": started_at, "due_at": tx.now + ROUND}
     tx.db.execute(update(contracts).filter_by(**kept.place).values(values))
     states = [{name: each.state for name, each in side.items()} for side in (before, found)]
     if present.checked_at is None or states[0] != states[1]:

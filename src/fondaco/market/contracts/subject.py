@@ -37,14 +37,14 @@ class Subject:
     def of(cls, db: Connection, owner: Caller, offered: Offering, row_filter: str | None) -> Self:
         """A filter that depends on the reader, or on values that the owner cannot see, leaves all rows in."""
         masked = _masked_for(db, owner, offered)
-        if row_filter and mentions(row_filter, [each.name for each in (*READER_COLUMNS, *masked)]):
+        if row_filter and mentions(row_filter, [each.name for each in READER_COLUMNS] + [each.name for each in masked]):
             row_filter = None
         return cls(owner, offered, masked, row_filter, changes.look(db, owner.id, [offered.table.name], owner.at))
 
-    def rows_of(self, table: TypedTable) -> str:
+    def rows_of(self, table: TypedTable, only: Sequence[Field] | None = None) -> str:
         """A query for what is on offer."""
         name, sight = self.offered.table.name, Sight((), self.offered.paths)
-        columns = [each.name for each in table.fields if sight.shows(each)]
+        columns = [each.name for each in (table.fields if only is None else only) if sight.shows(each)]
         columns += ["_id", *(table.indexes if table.suffix else ["_ingested_at"])] * (
             self.offered.table.kind == "stream"
         )

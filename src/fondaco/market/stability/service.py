@@ -1,9 +1,9 @@
 """Keeps every product's grade current, and times previews."""
 
 import threading
-import time
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 
 from sqlalchemy import insert, select, update
 
@@ -13,18 +13,17 @@ from fondaco.core.store import Actor, Change, Transaction
 from fondaco.identity.models import Caller
 from fondaco.market import lookup
 from fondaco.market.contracts.following import products_on
-from fondaco.market.contracts.measuring import fetch, is_passing
+from fondaco.market.contracts.measuring import is_passing, wait_for
 from fondaco.market.contracts.subject import Subject
 from fondaco.market.lookup import Entry
 from fondaco.market.schema import products
 from fondaco.market.stability import grading, rules
-from fondaco.market.stability.attributes import PREVIEW_SECONDS
 from fondaco.market.stability.facts import Facts
 from fondaco.market.stability.models import Report, Rule, RuleRequest
+from fondaco.market.stability.previewing import preview_seconds
 from fondaco.market.stability.schema import gradings
 from fondaco.market.tools import Tools
 
-_PREVIEW_ROWS = 100
 _PER_ROUND = 200
 _AGAIN = timedelta(hours=6)
 _SOON = timedelta(minutes=15)
@@ -126,10 +125,12 @@ class Stability:
                 )
                 for name, each in held
             }
-        again = _AGAIN
+        again, machinery = _AGAIN, self._tools.machinery
         for name, subject in subjects.items():
             try:
-                timed[subject.offered.table.name] = self._seconds_for(subject)
+                timed[subject.offered.table.name] = wait_for(
+                    machinery, partial(preview_seconds, machinery.queries, subject)
+                )
             except FondacoError as error:
                 again = _SOON
                 if name in facts.previews or not is_passing(error):
@@ -141,13 +142,3 @@ class Stability:
                     update(gradings).filter_by(product_id=product.id).values(previews=timed, due_at=tx.now + again)
                 )
                 grading.regrade(tx, self._registry, product.id)
-
-    def _seconds_for(self, subject: Subject) -> float:
-        """A slow one gets a second try, since the first may have waited for a worker or for its turn."""
-        sql, seconds = f"{subject.rows_of(subject.offered.model.tables[0])} LIMIT {_PREVIEW_ROWS}", 0.0
-        for _ in range(2):
-            started = time.perf_counter()
-            fetch(self._tools.machinery, subject.owner, sql)
-            if (seconds := time.perf_counter() - started) <= PREVIEW_SECONDS:
-                break
-        return round(seconds, 3)
