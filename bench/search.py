@@ -16,6 +16,7 @@ from fondaco.market import schema as market
 from fondaco.tables import schema as catalogue
 
 TABLES, PRODUCTS, QUESTIONS, NEW_PRODUCTS = 80_000, 20_000, 400, 20
+VIEW = '"view":{"sql":"","uses":[],"search_path":[]}'
 SYLLABLES = [consonant + vowel for consonant in "bcdfgklmnprstv" for vowel in "aeiou"]
 
 
@@ -48,7 +49,9 @@ def searching(_events, _path):
 
         seconds, answer = timed(lambda: search({}))
         assert answer["total"] == TABLES + PRODUCTS
-        yield Figure("search: rebuilding the index", seconds, " s", f"{TABLES:,} tables, {PRODUCTS:,} products")
+        yield Figure(
+            "search: rebuilding the index", seconds, " s", f"{TABLES:,} views of ten columns, {PRODUCTS:,} products"
+        )
         took = [timed(lambda: search(language.question()))[0] * 1000 for _ in range(QUESTIONS)]
         detail = f"median {median(took):.1f} ms; words, prefixes and typos, with all facets"
         yield Figure("search: p95 over 100,000 entries", quantiles(took, n=20)[-1], " ms", detail, 50, None, True)
@@ -64,7 +67,7 @@ def searching(_events, _path):
 
 
 def fill(data, language):
-    """Rows as the services would write them, but with no files. All are the searcher's, so each match is counted."""
+    """Views, since they need no files. All are the searcher's, so each match is counted."""
     store = Store(DataDirectory(data).database("control"), Clock())
     rows = {
         each: []
@@ -85,8 +88,8 @@ def fill(data, language):
         key, (schema, *name) = f"{number:020}", language.words(3)
         table, text = f"main.{schema}.{'_'.join(name)}_{number}", " ".join(language.words(12))
         columns = ",".join(f'{{"name":"{"_".join(language.words(2))}","type":"VARCHAR"}}' for _ in range(10))
-        tables.append(owned | {"id": key, "name": table, "kind": "table", "description": text, "history_days": 7})
-        definitions.append({"table_id": key, "id": "0", "body": f'{{"columns":[{columns}]}}'.encode()})
+        tables.append(owned | {"id": key, "name": table, "kind": "view", "description": text, "history_days": 7})
+        definitions.append({"table_id": key, "id": "0", "body": f'{{"columns":[{columns}],{VIEW}}}'.encode()})
         heads.append({"table_id": key, "version": 0, "delta_version": -1, "definition_id": "0"})
         if number < PRODUCTS:
             listing = {
