@@ -4,7 +4,23 @@ import platform
 import tempfile
 from pathlib import Path
 
-from bench import advice, ingest, kafka, lineage, manifests, masks, pii, postgres, queries, typed, usage, writes
+from bench import (
+    advice,
+    gate,
+    ingest,
+    kafka,
+    lineage,
+    manifests,
+    masks,
+    pii,
+    postgres,
+    queries,
+    search,
+    sharing,
+    typed,
+    usage,
+    writes,
+)
 from bench.report import HEADER
 from fondaco.demo.orders import order_events
 
@@ -15,7 +31,7 @@ BENCHMARKS = {
         *(typed.narrow, typed.wide, typed.aggregates, masks.policies, queries.scan, queries.small_query),
         *(kafka.draining, kafka.kafka_latency, manifests.applying, writes.create_table, postgres.wire),
         *(usage.recording, usage.questions, lineage.impact, advice.clustering, advice.no_advice),
-        *(pii.scanning, pii.other_locales),
+        *(pii.scanning, pii.other_locales, search.searching, gate.gate, sharing.shared_reads),
     )
 }
 

@@ -35,6 +35,7 @@ def test_every_route_that_names_something_refuses_a_stranger(node, owner, strang
         "member": robot.name,
         "grant_id": owner.grant(orders, group)["id"],
     }
+    values["product"] = owner.call("PUT", "/products/thing", {"assets": {"thing": {"table": orders}}})["name"]
     values["token_id"] = owner.call("GET", "/tokens")["tokens"][0]["id"]
     bodies = {"retract": {"where": "true"}, "hand-over": {"to": stranger.name}, "recover": {"to": stranger.name}}
     before, tried = owner.call("GET", "/audit"), 0
@@ -47,8 +48,8 @@ def test_every_route_that_names_something_refuses_a_stranger(node, owner, strang
             query = {"target": "duckdb"} if path.endswith("models") else {}
             response = stranger.http.request(method, url, json=body, params=query)
             assert owner.tenant not in response.text or response.is_error, (method, path)
-            # A warehouse's name is one's own tenant's, so there the stranger makes a new one.
-            if "{" in path and "/warehouses/" not in path:
+            # These names are one's own tenant's, so there the stranger makes a new one.
+            if "{" in path and path.split("/")[2] not in ("warehouses", "shares", "recipients"):
                 assert response.is_client_error, (method, path)
                 tried += response.status_code in (403, 404)
     with refused("table_not_found"):

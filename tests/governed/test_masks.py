@@ -24,7 +24,9 @@ def test_only_those_named_see_the_value_and_owners_are_no_exception(owner, stran
     assert stranger.column(f"SELECT customer_email FROM {stream} ORDER BY _id") == ["a@example.com", None]
     with refused("only its own tenant reads it"):
         owner.sql(f"FROM {stream}__quarantine")
-    assert stranger.sql(f"FROM {stream}__quarantine") == []
+    owner.grant(stream, (colleague := owner.new_user("colleague")).name)
+    owner.stream(masks=[mask("customer.email", unmasked_for=[colleague.name])])
+    assert colleague.sql(f"FROM {stream}__quarantine") == []
     assert stranger.call("GET", f"/streams/{stream}")["masks"] is None
 
 

@@ -58,5 +58,7 @@ def _unpacked(data, size=None):
         with suppress(OSError):
             yield pa.Codec("lz4").decompress(data, size, asbytes=True)
     if table is not None:
+        # Python has no infinite date, and no marker is a time.
+        table = table.drop_columns([each.name for each in table.schema if pa.types.is_temporal(each.type)])
         cells = json.dumps(table.to_pydict(), default=lambda each: str(each).replace("\\x00", ""), ensure_ascii=False)
         yield from _unpacked(cells.encode(errors="replace"))

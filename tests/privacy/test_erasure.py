@@ -340,3 +340,11 @@ def test_nothing_brings_a_person_back(node, owner, client, ann):
     for table, rows in [(stream, 3), (f"{stream}__latest", 1), ("s.kept", 3), (gone, 3)]:
         assert owner.column(f"SELECT email FROM {table}") == [other] * rows
     assert remains(node.data, ann) == []
+
+
+def test_a_key_that_names_a_person_leaves_the_record_of_scans(node, owner, stranger, client, orders, ann):
+    owner.send(orders, [{"id": 1, f"{ann}@example.org": 1}, {"id": 2}])
+    owner.grant(orders, stranger.name)
+    client.erasures.erase(f"{ann}@example.org")
+    assert remains(node.data, ann) == []
+    assert 2 in stranger.column(f"SELECT id FROM {orders}")

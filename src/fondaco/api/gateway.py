@@ -68,7 +68,7 @@ class Gateway:
         if codec or "transfer-encoding" in headers or int(headers.get("content-length", 0)) > SMALL_BYTES:
             # Only a known caller may make the server hold much.
             token = headers.get("authorization", "").partition(" ")[2]
-            tenant_id = (await asyncio.to_thread(self._tokens.authenticate, token)).tenant_id
+            tenant_id = (await asyncio.to_thread(self._tokens.identify, token)).tenant_id
         body = await self._bodies.read_rest(await receive(), receive, self._max_request_bytes, tenant_id)
         self._bodies.release(body, tenant_id)
         if codec and body:

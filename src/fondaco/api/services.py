@@ -10,6 +10,7 @@ from fondaco.access.grants import Grants
 from fondaco.access.lifecycle import Lifecycle
 from fondaco.access.ownership import Ownership
 from fondaco.advisor.service import Advisor
+from fondaco.api.read_only import READING_ROUTES
 from fondaco.core.notifications.service import Notifications
 from fondaco.governed.definitions import Definitions
 from fondaco.governed.descriptions import Descriptions
@@ -106,8 +107,9 @@ App = Annotated[Services, Depends(_services)]
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def _caller(app: App, bearer: _Bearer) -> Caller:
-    return app.tokens.authenticate(bearer.credentials if bearer else None)
+def _caller(request: Request, app: App, bearer: _Bearer) -> Caller:
+    sign_in = app.tokens.identify if request.scope["route"].name in READING_ROUTES else app.tokens.authenticate
+    return sign_in(bearer.credentials if bearer else None)
 
 
 Me = Annotated[Caller, Depends(_caller)]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import ColumnElement, func, select
 
 from fondaco.access.schema import grants
+from fondaco.access.schema import scans as scanned
 from fondaco.advisor.schema import advice
 from fondaco.core.database import Database
 from fondaco.core.notifications.schema import channels, deliveries, notifications
@@ -15,6 +16,7 @@ from fondaco.core.vault import Vault
 from fondaco.identity.schema import principals
 from fondaco.lineage.schema import links
 from fondaco.lineage.service import Lineage
+from fondaco.market.contracts.erasure import ContractedKeys
 from fondaco.market.discovery.erasure import IndexedKeys
 from fondaco.market.discovery.index import Index
 from fondaco.privacy.erasure.export import Exporter
@@ -81,6 +83,7 @@ def wire_erasure(
     flight = Flight(delta.storage, platform.directory.path / "scratch")
     parts = Parts(store, vault, planner, suppressions, stored, flight, records, databases, holders)
     parts.holders.extend(_definitions(store.database))
+    parts.holders.append(ContractedKeys(store, transformer.registry, platform.filler))
     parts.holders.append(IndexedKeys(index))
     return Erasures(parts, Exporter(stored, machinery.queries))
 
@@ -119,6 +122,7 @@ def _texts(inbox: Database, control: Database) -> list[Holder]:
         ),
         Texts("lineage", control, [links.c.flows], linked),
         Texts("findings", control, [findings.c.path], lambda w: findings.c.table_id.in_(w.table_ids), "row"),
+        Texts("scans", control, [scanned.c.extent], lambda w: scanned.c.table_id.in_(w.table_ids), "row"),
         Texts("reviews", control, [verdicts.c.path], lambda w: verdicts.c.owner_id.in_(w.owner_ids), "row"),
     ]
 

@@ -136,7 +136,7 @@ class Platform:
         market = Market(settings, vault, inbox, stores, door, machinery, scripts, usage, lineage)
         declarable = Declarable(
             market=market,
-            sharing=Sharing(machinery, stores, door, flusher, tokens, usage, vault),
+            sharing=Sharing(machinery, stores, tokens, usage, vault),
             tenants=Tenants(store, tokens),
             accounts=Accounts(store, tokens, settings.identity, owners_served),
             groups=Groups(store),
@@ -153,6 +153,7 @@ class Platform:
             hooks=Hooks(store, vault, ingest),
         )
         declarable.tasks.after_attempt.append(usage.activity.note_task_attempt)
+        self.sharing = declarable.sharing
         self.table_upkeep = TableUpkeep(machinery, delta)
         machinery.after_commit.append(self.table_upkeep.note_write)
         self.upkeep.after_tending.append(self.table_upkeep.note_sweep)
@@ -166,7 +167,7 @@ class Platform:
             descriptions=descriptions,
             usage=usage,
             lineage=lineage,
-            erasures=wire_erasure(self, machinery, scripts, transformer, lineage, scans, vault),
+            erasures=wire_erasure(self, machinery, scripts, transformer, lineage, scans, market.discovery.index, vault),
             openlineage=OpenLineage(machinery, records, vault, descriptions),
             advisor=Advisor(
                 machinery,

@@ -161,6 +161,16 @@ class NotificationSettings(Section, frozen=True):
     keep_days: float = Field(default=90, gt=0, description="How long notifications are kept.")
 
 
+class SharingSettings(Section, frozen=True):
+    public_url: str | None = Field(
+        default=None, pattern=r"^https?://[^\s?#]+$", description="For profiles and links. By default, the request's."
+    )
+    max_recipients: int = Field(default=100, ge=0, description="Read-only tenants that one tenant may have.")
+    link_seconds: float = Field(default=1800, gt=0, le=86_400, description="Lifetime of a link to a shared file.")
+    tenant_copies_mb: float = Field(default=10_240, gt=0, description="Disk for the copies that one tenant pays for.")
+    copies_mb: float = Field(default=51_200, gt=0, description="Disk for all copies of shared tables.")
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FONDACO_", env_nested_delimiter="__", frozen=True)
 
@@ -193,6 +203,7 @@ class Settings(BaseSettings):
     usage: UsageSettings = UsageSettings()
     advisor: AdvisorSettings = AdvisorSettings()
     privacy: PrivacySettings = PrivacySettings()
+    sharing: SharingSettings = SharingSettings()
     postgres: PostgresSettings = PostgresSettings()
     outbound: OutboundSettings = OutboundSettings()
     notifications: NotificationSettings = NotificationSettings()

@@ -70,7 +70,7 @@ async def sign_in(channel: Channel, database: str | None, backend: Backend) -> C
     if not (token := Fields(answer.body).string().strip()):
         raise Refusal("28P01", "Give your token as the password.")
     try:
-        caller = await asyncio.to_thread(backend.tokens.authenticate, token)
+        caller = await asyncio.to_thread(backend.tokens.identify, token)
     except FondacoError as error:
         backend.activity.note_refusal(Refused(error.code, "postgres sign-in", token, address=str(peer)))
         raise

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from fondaco.core.store import Actor
+from fondaco.identity.models import Caller
 from fondaco.tables.definition import Ancestor
 from fondaco.tables.files import SYSTEM_FIELDS
 
@@ -90,6 +91,11 @@ def stored_schema(name: Name) -> pa.Schema:
 def who(actor: Actor) -> Record:
     tenant = actor.name.partition("/")[0]
     return {"tenant_id": actor.tenant_id, "tenant": tenant, "principal_id": actor.id, "principal": actor.name}
+
+
+def charged(caller: Caller) -> Record:
+    """A read-only tenant's work goes on its owner's bill, where its name stands for a warehouse."""
+    return who(caller.sponsor) | {"warehouse": caller.tenant} if caller.sponsor else who(caller)
 
 
 def about(table: Ancestor) -> Record:

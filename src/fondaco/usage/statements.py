@@ -9,7 +9,7 @@ from fondaco.engine.errors import InvalidSql, QueryOutOfMemory, QueryTimeout, Sq
 from fondaco.sql.statements.lexer import tokenize
 from fondaco.sql.traces import Trace
 from fondaco.usage.attribution import Examine, Use, uses_in
-from fondaco.usage.datasets import MAX_TEXT, Name, Record, about, storable, who
+from fondaco.usage.datasets import MAX_TEXT, Name, Record, about, charged, storable, who
 from fondaco.usage.literals import redacted
 
 # After any other failure, a word that looks like a name may have been meant as a value.
@@ -63,7 +63,7 @@ def records_of(trace: Trace, examine: Examine) -> Iterator[tuple[Name, Record]]:
             )
     named = [*trace.written, *(each.table for each in (read.tables if read else ()) if each.table)]
     yield from (
-        ("meters", origin | share) for share in _shares(trace, sorted({table.name for table in named}) or [None])
+        ("meters", origin | charged(trace.caller) | share) for share in _shares(trace, sorted({table.name for table in named}) or [None])
     )
 
 

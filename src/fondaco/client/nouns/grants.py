@@ -19,6 +19,7 @@ class Grant(Record, frozen=True):
     row_filter: str | None
     onward: bool
     agreement: str | None
+    share: str | None
     expires_at: datetime | None
     created_by: str
     created_at: datetime

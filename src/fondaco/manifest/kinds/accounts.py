@@ -6,7 +6,7 @@ from sqlalchemy import select
 from fondaco.core.models import Input
 from fondaco.identity import principals
 from fondaco.identity.accounts import add_service_account
-from fondaco.identity.schema import tenants
+from fondaco.identity.schema import recipients, tenants
 from fondaco.identity.tenants import FIRST_USER, add_tenant
 from fondaco.manifest.kinds.kind import Kind, State, short
 from fondaco.manifest.run import Run
@@ -21,7 +21,8 @@ class Tenants(Kind):
 
     def present(self, run: Run) -> dict[str, State]:
         found: dict[str, State] = {}
-        others = select(tenants).where(tenants.c.id != run.caller.tenant_id)
+        is_hosted = tenants.c.id.in_(select(recipients.c.tenant_id))
+        others = select(tenants).where(tenants.c.id != run.caller.tenant_id, ~is_hosted)
         for tenant in run.tx.db.execute(others).all() if run.caller.operator else ():
             first = min(principals.in_tenant(run.tx.db, tenant.id, "user"), key=lambda user: user.created_at)
             found[tenant.name] = self.state_of(run.caller, TenantEntry(first_user=first.name.partition("/")[2]))

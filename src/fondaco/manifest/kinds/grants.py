@@ -86,7 +86,7 @@ class Grants(Kind):
         found = described(run.tx.db, managed_by(run.caller), rights.is_in_force(run.tx.now), has_target)
         resources = {
             each.key: each.declared
-            for each in (self.resource(run.caller, grant) for grant in found if not grant.agreement)
+            for each in (self.resource(run.caller, grant) for grant in found if not (grant.agreement or grant.share))
         }
         if resources:
             manifest[self.section] = [resources[key] for key in sorted(resources)]
@@ -96,7 +96,7 @@ class Grants(Kind):
             found: dict[str, list[Grant]] = {}
             is_void = exists().where(_NAMESAKE, tables.c.owner_id != grants.c.owner_id)
             for grant in (
-                each for each in described(run.tx.db, managed_by(run.caller), ~is_void) if not each.agreement
+                each for each in described(run.tx.db, managed_by(run.caller), ~is_void) if not (each.agreement or each.share)
             ):
                 state = self.resource(run.caller, grant).declared
                 # On a schema, the owner need not be named.

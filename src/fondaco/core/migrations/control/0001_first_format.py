@@ -142,6 +142,34 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("since", name=op.f("pk_rates")),
     )
     op.create_table(
+        "share_copies",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("reader_id", sa.String(), nullable=False),
+        sa.Column("payer_tenant_id", sa.String(), nullable=False),
+        sa.Column("address", sa.String(), nullable=False),
+        sa.Column("table_name", sa.String(), nullable=False),
+        sa.Column("policy", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("row_limit", sa.BigInteger(), nullable=True),
+        sa.Column("source_ids", sa.JSON(), nullable=False),
+        sa.Column("agreement_ids", sa.JSON(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("delta_schema", sa.String(), nullable=False),
+        sa.Column("row_count", sa.BigInteger(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("linked_until", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_share_copies")),
+    )
+    op.create_index(op.f("ix_share_copies_reader_id"), "share_copies", ["reader_id"], unique=False)
+    op.create_table(
+        "share_versions",
+        sa.Column("reader_id", sa.String(), nullable=False),
+        sa.Column("address", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("reader_id", "address", name=op.f("pk_share_versions")),
+    )
+    op.create_table(
         "tenants",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
@@ -149,6 +177,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_tenants")),
         sa.UniqueConstraint("name", name=op.f("uq_tenants_name")),
     )
+    op.create_table(
+        "view_inputs",
+        sa.Column("view_name", sa.String(), nullable=False),
+        sa.Column("table_name", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("view_name", "table_name", name=op.f("pk_view_inputs")),
+    )
+    op.create_index(op.f("ix_view_inputs_table_name"), "view_inputs", ["table_name"], unique=False)
     op.create_table(
         "advice_trials",
         sa.Column("id", sa.String(), nullable=False),
@@ -240,6 +275,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_sso_issuers")),
         sa.UniqueConstraint("tenant_id", "name", name=op.f("uq_sso_issuers_tenant_id_name")),
         sa.UniqueConstraint("url", "audience", name=op.f("uq_sso_issuers_url_audience")),
+    )
+    op.create_table(
+        "stability_rules",
+        sa.Column("tenant_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("rule", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_stability_rules_tenant_id")),
+        sa.PrimaryKeyConstraint("tenant_id", "name", name=op.f("pk_stability_rules")),
     )
     op.create_table(
         "warehouses",
@@ -466,6 +509,21 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_products_owner_id"), "products", ["owner_id"], unique=False)
     op.create_table(
+        "recipients",
+        sa.Column("tenant_id", sa.String(), nullable=False),
+        sa.Column("host_id", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("group_id", sa.String(), nullable=False),
+        sa.Column("description", sa.String(), nullable=False),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["group_id"], ["principals.id"], name=op.f("fk_recipients_group_id")),
+        sa.ForeignKeyConstraint(["host_id"], ["tenants.id"], name=op.f("fk_recipients_host_id")),
+        sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_recipients_owner_id")),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_recipients_tenant_id")),
+        sa.PrimaryKeyConstraint("tenant_id", name=op.f("pk_recipients")),
+    )
+    op.create_index(op.f("ix_recipients_host_id"), "recipients", ["host_id"], unique=False)
+    op.create_table(
         "releases",
         sa.Column("table_name", sa.String(), nullable=False),
         sa.Column("owner_id", sa.String(), nullable=False),
@@ -521,6 +579,32 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_schemas")),
     )
     op.create_table(
+        "shared_reads",
+        sa.Column("table_name", sa.String(), nullable=False),
+        sa.Column("reader_id", sa.String(), nullable=False),
+        sa.Column("claimed", sa.JSON(), nullable=False),
+        sa.Column("marks", sa.LargeBinary(), nullable=False),
+        sa.Column("read_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["reader_id"], ["principals.id"], name=op.f("fk_shared_reads_reader_id")),
+        sa.PrimaryKeyConstraint("table_name", "reader_id", name=op.f("pk_shared_reads")),
+    )
+    op.create_index(op.f("ix_shared_reads_read_at"), "shared_reads", ["read_at"], unique=False)
+    op.create_table(
+        "shares",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("tenant_id", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("description", sa.String(), nullable=False),
+        sa.Column("terms", sa.LargeBinary(), nullable=False),
+        sa.Column("grantee_ids", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_shares_owner_id")),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_shares_tenant_id")),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_shares")),
+    )
+    op.create_index(op.f("ix_shares_owner_id"), "shares", ["owner_id"], unique=False)
+    op.create_index(op.f("ix_shares_tenant_id"), "shares", ["tenant_id"], unique=False)
+    op.create_table(
         "sso_mappings",
         sa.Column("issuer_id", sa.String(), nullable=False),
         sa.Column("value", sa.String(), nullable=False),
@@ -540,6 +624,20 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["user_id"], ["principals.id"], name=op.f("fk_sso_subjects_user_id")),
         sa.PrimaryKeyConstraint("tenant_id", "url", "subject", name=op.f("pk_sso_subjects")),
         sa.UniqueConstraint("user_id", name=op.f("uq_sso_subjects_user_id")),
+    )
+    op.create_table(
+        "successions",
+        sa.Column("table_name", sa.String(), nullable=False),
+        sa.Column("owner_id", sa.String(), nullable=False),
+        sa.Column("tenant_id", sa.String(), nullable=False),
+        sa.Column("successor", sa.String(), nullable=False),
+        sa.Column("renamed", sa.JSON(), nullable=False),
+        sa.Column("announced_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("sunset_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("has_ended", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["owner_id"], ["principals.id"], name=op.f("fk_successions_owner_id")),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_successions_tenant_id")),
+        sa.PrimaryKeyConstraint("table_name", "owner_id", name=op.f("pk_successions")),
     )
     op.create_table(
         "tables",
@@ -683,6 +781,64 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_assets_table_name"), "assets", ["table_name"], unique=False)
     op.create_table(
+        "contract_versions",
+        sa.Column("product_id", sa.String(), nullable=False),
+        sa.Column("asset", sa.String(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("version", sa.String(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("author", sa.String(), nullable=False),
+        sa.Column("changes", sa.JSON(), nullable=False),
+        sa.Column("document", sa.JSON(), nullable=False),
+        sa.Column("is_public", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["product_id"], ["products.id"], name=op.f("fk_contract_versions_product_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("product_id", "asset", "position", name=op.f("pk_contract_versions")),
+    )
+    op.create_table(
+        "contracts",
+        sa.Column("product_id", sa.String(), nullable=False),
+        sa.Column("asset", sa.String(), nullable=False),
+        sa.Column("table_name", sa.String(), nullable=False),
+        sa.Column("document", sa.JSON(), nullable=False),
+        sa.Column("is_declared", sa.Boolean(), nullable=False),
+        sa.Column("promises", sa.JSON(), nullable=False),
+        sa.Column("results", sa.JSON(), nullable=False),
+        sa.Column("breaches", sa.Integer(), nullable=False),
+        sa.Column("checked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["product_id"], ["products.id"], name=op.f("fk_contracts_product_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("product_id", "asset", name=op.f("pk_contracts")),
+    )
+    op.create_index(op.f("ix_contracts_due_at"), "contracts", ["due_at"], unique=False)
+    op.create_index(op.f("ix_contracts_table_name"), "contracts", ["table_name"], unique=False)
+    op.create_table(
+        "endpoint_calls",
+        sa.Column("product_id", sa.String(), nullable=False),
+        sa.Column("asset", sa.String(), nullable=False),
+        sa.Column("consumer_id", sa.String(), nullable=False),
+        sa.Column("minute", sa.BigInteger(), nullable=False),
+        sa.Column("calls", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["product_id"], ["products.id"], name=op.f("fk_endpoint_calls_product_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("product_id", "asset", "consumer_id", name=op.f("pk_endpoint_calls")),
+    )
+    op.create_table(
+        "endpoint_credentials",
+        sa.Column("product_id", sa.String(), nullable=False),
+        sa.Column("origin", sa.String(), nullable=False),
+        sa.Column("header", sa.String(), nullable=False),
+        sa.Column("sealed", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["product_id"], ["products.id"], name=op.f("fk_endpoint_credentials_product_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("product_id", "origin", name=op.f("pk_endpoint_credentials")),
+    )
+    op.create_table(
         "erasure_coverage",
         sa.Column("erasure_id", sa.String(), nullable=False),
         sa.Column("owner_id", sa.String(), nullable=False),
@@ -737,6 +893,31 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("table_id", name=op.f("pk_folder_follows")),
     )
     op.create_table(
+        "former_promises",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("product_id", sa.String(), nullable=False),
+        sa.Column("table_name", sa.String(), nullable=False),
+        sa.Column("promises", sa.JSON(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["product_id"], ["products.id"], name=op.f("fk_former_promises_product_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_former_promises")),
+    )
+    op.create_index(op.f("ix_former_promises_product_id"), "former_promises", ["product_id"], unique=False)
+    op.create_index(op.f("ix_former_promises_table_name"), "former_promises", ["table_name"], unique=False)
+    op.create_table(
+        "gradings",
+        sa.Column("product_id", sa.String(), nullable=False),
+        sa.Column("previews", sa.JSON(), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["product_id"], ["products.id"], name=op.f("fk_gradings_product_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("product_id", name=op.f("pk_gradings")),
+    )
+    op.create_index(op.f("ix_gradings_due_at"), "gradings", ["due_at"], unique=False)
+    op.create_table(
         "handovers",
         sa.Column("table_id", sa.String(), nullable=False),
         sa.Column("from_id", sa.String(), nullable=False),
@@ -780,6 +961,38 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("table_id", name=op.f("pk_kafka_subscriptions")),
     )
     op.create_table(
+        "product_counts",
+        sa.Column("product_id", sa.String(), nullable=False),
+        sa.Column("round", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["product_id"], ["products.id"], name=op.f("fk_product_counts_product_id")),
+        sa.PrimaryKeyConstraint("product_id", name=op.f("pk_product_counts")),
+    )
+    op.create_index(op.f("ix_product_counts_round"), "product_counts", ["round"], unique=False)
+    op.create_table(
+        "product_reviews",
+        sa.Column("product_id", sa.String(), nullable=False),
+        sa.Column("author_id", sa.String(), nullable=False),
+        sa.Column("stars", sa.Integer(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.Column("product_version", sa.String(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["author_id"], ["principals.id"], name=op.f("fk_product_reviews_author_id")),
+        sa.ForeignKeyConstraint(
+            ["product_id"], ["products.id"], name=op.f("fk_product_reviews_product_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("product_id", "author_id", name=op.f("pk_product_reviews")),
+    )
+    op.create_table(
+        "product_users",
+        sa.Column("product_id", sa.String(), nullable=False),
+        sa.Column("tenant_id", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["product_id"], ["products.id"], name=op.f("fk_product_users_product_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("product_id", "tenant_id", name=op.f("pk_product_users")),
+    )
+    op.create_index(op.f("ix_product_users_tenant_id"), "product_users", ["tenant_id"], unique=False)
+    op.create_table(
         "product_versions",
         sa.Column("product_id", sa.String(), nullable=False),
         sa.Column("major", sa.Integer(), nullable=False),
@@ -811,6 +1024,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("table_id", name=op.f("pk_registries")),
     )
     op.create_index(op.f("ix_registries_needs_work"), "registries", ["needs_work"], unique=False)
+    op.create_index("ix_registries_versions", "registries", ["table_id", "version"], unique=False)
     op.create_table(
         "scans",
         sa.Column("table_id", sa.String(), nullable=False),
