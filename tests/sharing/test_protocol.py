@@ -171,10 +171,26 @@ def test_links_expire_and_copies_are_bounded_and_cleaned_up(start_node):
     assert link.startswith(node.url)
     assert rows_at(link) == ITALIAN
     owner.sql("DELETE FROM marts.orders WHERE id = 0")
-    assert sharer.ask(address).json()["errorCode"] == "NO_ROOM_FOR_COPY"
+    earlier, link = link, sharer.link(address).replace("https://data.example", node.url, 1)
+    assert (fetch(earlier).status_code, rows_at(link)) == (403, ITALIAN[1:])
+    other = Sharer(node.url, owner.token).ask(f"{owner.tenant}.marts.orders")
+    assert other.json()["errorCode"] == "NO_ROOM_FOR_COPY"
+    owner.sql("UPDATE marts.orders SET id = 4 WHERE id = 2")
     node.clock.advance(minutes=31)
     assert fetch(link).status_code == 403
     assert [f"{sharer.lines(address)[2]['file']['id']}.parquet"] == [each.name for each in folder.iterdir()]
     node.clock.advance(days=2)
     node.platform.sharing.copies.tidy()
     assert not list(folder.iterdir())
+
+
+def test_a_reader_who_polls_leaves_room_for_others(start_node):
+    node = start_node(sharing={"tenant_copies_mb": 1700 / 2**20})
+    owner = node.operator.new_tenant()
+    bank, address = share_orders(owner)
+    sharer, links = Sharer(node.url, bank.token), []
+    for number in range(6):
+        owner.sql(f"INSERT INTO marts.orders VALUES ({number}, 'IT', 1)")
+        links.append(sharer.link(address))
+    assert len(Sharer(node.url, owner.token).rows(f"{owner.tenant}.marts.orders")) == 10
+    assert [fetch(each).status_code for each in (links[0], links[-1])] == [403, 200]

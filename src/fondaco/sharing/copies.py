@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import pyarrow as pa
-from sqlalchemy import ColumnElement, Connection, delete, false, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, false, func, insert, select, update
 
 from fondaco.core.errors import FondacoError
 from fondaco.core.settings import MB, SharingSettings
@@ -97,21 +97,23 @@ class Copies:
     def open(self, copy: Copy) -> pa.NativeFile:
         return self._storage.open(copy.key)
 
-    def room(self, payer_tenant_id: str) -> int:
-        """In bytes, were all copies without a live link removed."""
+    def room(self, reader: Caller, address: str, version: int) -> int:
+        """In bytes, for a copy of this version, were all that give way to it removed."""
+        payer_id = reader.payer.tenant_id
         with self._store.read() as db:
-            return self._room(db, payer_tenant_id, _copies.linked_until > self._store.clock.now())
+            return self._room(db, payer_id, ~_gives_way(payer_id, reader.id, address, version, self._store.clock.now()))
 
     def add(self, copy: Copy, draft: Path) -> None:
         """The row comes before the file and goes after it, so that no file is ever out of erasure's sight."""
         with draft.open("rb") as file:
             os.fsync(file.fileno())
         with self._store.transaction() as tx:
-            idle = _where(tx.db, _copies.linked_until <= tx.now)
-            idle.sort(key=lambda each: each.payer_tenant_id != copy.payer_tenant_id)
-            require_room(copy.size, self._room(tx.db, copy.payer_tenant_id, _copies.linked_until > tx.now))
-            while idle and self._room(tx.db, copy.payer_tenant_id) < copy.size:
-                self._remove(tx.db, [idle.pop(0)])
+            gives_way = _gives_way(copy.payer_tenant_id, copy.reader_id, copy.address, copy.version, tx.now)
+            require_room(copy.size, self._room(tx.db, copy.payer_tenant_id, ~gives_way))
+            spare = _where(tx.db, gives_way)
+            spare.sort(key=lambda each: (each.linked_until > tx.now, each.payer_tenant_id != copy.payer_tenant_id))
+            while spare and self._room(tx.db, copy.payer_tenant_id) < copy.size:
+                self._remove(tx.db, [spare.pop(0)])
             tx.db.execute(insert(share_copies).values(asdict(copy)))
         self._storage.take(str(draft), copy.key)
 
@@ -152,6 +154,16 @@ def require_room(size: int, room: int) -> None:
             f"This table's copy needs more than the {max(room, 0) / MB:,.1f} MB that are free for it. "
             "Try again when earlier links have expired, read it by SQL, or ask the operator for more room."
         )
+
+
+def _gives_way(payer_id: str, reader_id: str, address: str, version: int, now: datetime) -> ColumnElement[bool]:
+    """To a new copy: one with no live link, or one of the same payer whose reader has asked for a later version."""
+    later = share_copies.alias().c
+    is_replaced = exists().where(
+        later.reader_id == _copies.reader_id, later.address == _copies.address, later.version > _copies.version
+    )
+    is_being_replaced = (_copies.reader_id == reader_id) & (_copies.address == address) & (_copies.version < version)
+    return (_copies.linked_until <= now) | (_copies.payer_tenant_id == payer_id) & (is_replaced | is_being_replaced)
 
 
 def _where(db: Connection, *conditions: ColumnElement[bool]) -> list[Copy]:

@@ -93,7 +93,8 @@ class Snapshots:
 
     async def _write(self, run: Run, opens: Opens, offer: Offer, snapshot: Snapshot, row_limit: int | None) -> Copy:
         in_thread, payer_id = self._queries.in_thread, run.caller.payer.tenant_id
-        draft, size, room = run.engine.scratch / "copy.parquet", 0, await in_thread(self._copies.room, payer_id)
+        draft, size = run.engine.scratch / "copy.parquet", 0
+        room = await in_thread(self._copies.room, run.caller, offer.address, snapshot.version)
         await run.engine.analyze(snapshot.sql + ("" if row_limit is None else f" LIMIT {row_limit}"))
         with draft.open("wb") as file:
             async for chunk in run.engine.run(opens.relations, "parquet"):
