@@ -116,3 +116,12 @@ def test_a_manifest_declares_assets_and_credentials(product, seller, models, mon
     assert models[0].requests[0].headers["X-Key"] == SECRET
     seller.manifests.apply(manifest | {"endpoint_credentials": {}})
     assert seller.assets.credentials("p") == []
+
+
+@pytest.mark.parametrize("echo", [r"sesame\u002B12\/34\u003d", "sesame%2B12%2F34%3D"])
+def test_an_escaped_credential_is_withheld_too(seller, buyer, models, echo):
+    name, _ = agree(seller, buyer, endpoint(models[0].url))
+    seller.assets.set_credential(name, models[0].url, "Bearer sesame+12/34=")
+    models[0].answer(400, f'{{"key": "{echo}"}}')
+    with pytest.raises(ServerFailed, match="repeats its credential"):
+        buyer.assets.call(name, "risk")

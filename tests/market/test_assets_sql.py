@@ -220,3 +220,15 @@ def test_no_join_counts_a_row_twice(seller, buyer):
 def test_a_faulty_spec_is_refused(seller, spec, problem):
     with pytest.raises(InvalidRequest, match=problem):
         seller.products.create("p", assets={"it": spec | {"reads": []} if spec.get("reads") == ["orders"] else spec})
+
+
+def test_a_filters_text_is_not_rounded_to_its_field(seller):
+    seller.sql(SHOP)
+    seller.products.publish("p", assets={each: {"table": each} for each in MODEL["entities"]} | {"shop": MODEL})
+    for wanted, countries in [
+        (("revenue", ">=", "5.4"), ["IT"]),
+        (("revenue", "=", ["5.4", "20.0"]), ["IT"]),
+        (("country", "!=", "5.4"), ["FR", "IT", None]),
+    ]:
+        found = seller.assets.query("p", "shop", ["revenue"], by=["country"], filters=[wanted])
+        assert [row[0] for row in found] == countries

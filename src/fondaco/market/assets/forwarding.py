@@ -1,6 +1,7 @@
 """Calls an endpoint for a consumer, who learns neither its address nor its credential."""
 
 import asyncio
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,6 +19,8 @@ from fondaco.market.tools import Tools
 
 # A slow endpoint holds a thread, so calls have their own, and no tenant gets them all.
 _THREADS, _THREADS_OF_A_TENANT = 64, 16
+# Many writers of JSON escape the `/`, `+` and `=` of base64, and a URL has them after `%`.
+_ESCAPE = re.compile(rb"(?:\\+u00|%)([0-7][0-9a-fA-F])|\\+")
 
 
 class TooManyCalls(FondacoError):
@@ -64,7 +67,7 @@ class Forwarding:
         except (InvalidRequest, Unavailable) as error:
             cause = "It is out of reach, too slow, or its answer too large." if leave.deal else error
             raise EndpointFailed(f"The endpoint {asset!r} failed. {cause}") from None
-        if credential and credential[1].split()[-1].encode() in answer.body.replace(b"\\/", b"/"):
+        if credential and _repeats(answer.body, credential[1].split()[-1].encode()):
             raise EndpointFailed(f"The answer of {asset!r} repeats its credential, so it is withheld.")
         output = _output_of(asset, answer)
         leave.meter(self._activity, len(answer.body))
@@ -81,6 +84,13 @@ class Forwarding:
                 raise TooManyCalls(f"{leave.wanted.asset!r} takes {most} calls a minute. Wait for the next minute.")
             tx.db.execute(delete(endpoint_calls).filter_by(**place))
             tx.db.execute(insert(endpoint_calls).values(**place, minute=minute, calls=calls + 1))
+
+
+def _repeats(body: bytes, secret: bytes) -> bool:
+    def plain(text: bytes) -> bytes:
+        return _ESCAPE.sub(lambda found: bytes.fromhex((found[1] or b"").decode()), text)
+
+    return secret in body or plain(secret) in plain(body)
 
 
 def _output_of(asset: str, answer: Answer) -> msgspec.Raw:

@@ -4,6 +4,7 @@ Each entity's measures are worked out apart, over its own rows, each of which co
 rows it is joined to. So no sum depends on a key being as unique as its publisher thought.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -17,6 +18,7 @@ from fondaco.market.assets.entities import LogicalModel
 from fondaco.market.assets.queries import Heading, enclosed
 
 _GRAINS = ("year", "quarter", "month", "week", "day", "hour", "minute")
+_FRACTION = re.compile(r"[-+]?[0-9]*\.[0-9]+")
 _Value = str | bool | int | float
 # The entities on the way from that of a measure to another.
 _Path = tuple[str, ...]
@@ -172,6 +174,10 @@ class Plan:
         for value in values:
             marks.append(f"$v{len(self.parameters)}")
             self.parameters[marks[-1][1:]] = value
-        if wanted.op == "!=":
-            return f"({column} IS NULL OR {column} NOT IN ({', '.join(marks)}))"
-        return f"{column} {'IN' if wanted.op == '=' else wanted.op} ({', '.join(marks)})"
+        comparison = f"{ {'=': 'IN', '!=': 'NOT IN'}.get(wanted.op, wanted.op)} ({', '.join(marks)})"
+        test = f"{column} {comparison}"
+        if any(isinstance(each, str) and _FRACTION.fullmatch(each) for each in values):
+            # Text takes its field's type, which would round 5.4 to 5.
+            rounds = f"regexp_matches(typeof({column}), 'INT(EGER)?$|^DECIMAL')"
+            test = f"if({rounds}, TRY_CAST({column} AS DECIMAL(38, 18)) {comparison}, {test})"
+        return f"({column} IS NULL OR {test})" if wanted.op == "!=" else test
