@@ -236,3 +236,11 @@ def test_a_share_follows_its_table_and_a_download_counts_as_a_read(seller, owner
     seller.shares.delete("partners")
     with refused("table_not_found"):
         stranger.sql(f"FROM {owner.tenant}.m.v2")
+
+
+def test_a_grant_does_not_pass_to_a_column_that_takes_its_name(seller, owner, stranger):
+    owner.sql(f"CREATE TABLE m.v1 AS {ORDERS}; CREATE TABLE m.v2 AS SELECT id, margin AS total FROM m.v1")
+    owner.grant("m.v1", stranger.name, columns=["id", "total"])
+    for renamed in ({"margin": "total"}, {"margin": "total", "total": None}):
+        with pytest.raises(ProblemError, match="takes its name"):
+            seller.gate.supersede("m.v1", "m.v2", renamed=renamed)

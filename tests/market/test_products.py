@@ -141,3 +141,45 @@ def test_a_manifest_declares_products_and_requests(owner, seller, buyer, product
     assert "grants" not in seller.manifests.export()
     buyer.manifests.apply({"requests": []})
     assert [each.state for each in seller.agreements.list()] == ["revoked"]
+
+
+def test_a_product_and_its_contract_follow_its_table_to_a_new_owner(owner, seller, buyer, product):
+    seller.agreements.approve(buyer.agreements.request(product.name, "Reports", DAY).id)
+    owner.call("POST", "/groups", {"name": "team"})
+    seller.sql("ALTER TABLE marts.orders OWNER TO team")
+    assert buyer.products.get(product.name).owner == f"{owner.tenant}/team"
+    with pytest.raises(Conflict, match="total would be gone"):
+        seller.sql("ALTER TABLE marts.orders DROP COLUMN total")
+
+
+def test_just_the_notice_is_enough_and_a_draft_is_hidden_from_former_consumers(seller, buyer, product):
+    agreement = seller.agreements.approve(buyer.agreements.request(product.name, "Reports", DAY).id)
+    assert seller.products.deprecate("orders", sunset_at=datetime.now(UTC) + 30 * DAY).state == "deprecated"
+    seller.products.publish("orders")
+    seller.agreements.revoke(agreement.id)
+    seller.products.change("orders", state="draft")
+    with pytest.raises(NotFound):
+        buyer.products.get(product.name)
+
+
+def test_a_rule_does_not_undo_the_providers_revocation(seller, buyer, product):
+    def ask():
+        return buyer.agreements.request(product.name, "Reports", DAY)
+
+    seller.products.change("orders", approval={"tenants": ["*"]})
+    buyer.agreements.revoke(ask().id)
+    second = ask()
+    assert second.state == "active"
+    seller.agreements.revoke(second.id)
+    third = ask()
+    assert third.state == "requested"
+    seller.agreements.approve(third.id)
+    assert [ask().state for _ in range(20)] == ["active"] * 19 + ["requested"]
+
+
+def test_removing_a_changed_request_ends_its_earlier_agreement_too(seller, buyer, product):
+    seller.products.change("orders", approval={"tenants": ["*"]})
+    for hours in (1, 2):
+        buyer.manifests.apply({"requests": [{"product": product.name, "purpose": "Plans", "duration_hours": hours}]})
+    buyer.manifests.apply({"requests": []})
+    assert [each.state for each in buyer.agreements.list()] == ["revoked", "revoked"]

@@ -67,13 +67,14 @@ def address_of(caller: Caller, name: str) -> str:
 
 
 def visible_to(caller: Caller) -> ColumnElement[bool]:
-    """Whoever has had an agreement or an offer goes on seeing the product."""
+    """Whoever has had an agreement or an offer goes on seeing the product, unless it is a draft again."""
     is_open = (products.c.visibility != "tenant") | (products.c.tenant_id == caller.tenant_id)
     dealt_with = select(agreements.c.product_id).where(
         agreements.c.consumer_id.in_(caller.acts_as),
         agreements.c.started_at.is_not(None) | (agreements.c.state == "offered"),
     )
-    return products.c.owner_id.in_(caller.acts_as) | (IS_LISTED & is_open) | products.c.id.in_(dealt_with)
+    is_known = products.c.id.in_(dealt_with) & (products.c.state != "draft")
+    return products.c.owner_id.in_(caller.acts_as) | (IS_LISTED & is_open) | is_known
 
 
 def where(db: Connection, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Entry]:

@@ -21,8 +21,9 @@ from fondaco.market.assets.spec import AssetSpec, Setting
 from fondaco.market.assets.tables import TableAsset
 from fondaco.market.lookup import Entry, Live
 from fondaco.market.models import Listing, ProductRequest, State
-from fondaco.market.schema import agreements, products
+from fondaco.market.schema import agreements, assets, products
 from fondaco.tables import catalog
+from fondaco.tables.schema import tables
 
 _NEXT_STATES: dict[State, tuple[State, ...]] = {
     "draft": ("published",),
@@ -38,6 +39,7 @@ class Products:
         self.after_change: list[Callable[[Transaction, Actor, Entry], None]] = []
         self._store = store
         self._agreed = agreed
+        store.before_commit.append(self._follow_tables)
 
     def put(self, caller: Caller, name: str, request: ProductRequest, within: Transaction | None = None) -> None:
         with self._store.transaction(within) as tx:
@@ -103,6 +105,23 @@ class Products:
                 self._follow_state(tx, actor, before, product)
                 self.publish(tx, actor, product, ["retired at its sunset"])
 
+    def _follow_tables(self, tx: Transaction) -> None:
+        """A product of tables goes with the last of them, since only their owner's contracts bind."""
+        moved = [each.subject for each in tx.changes if each.action in ("table.handed_over", "table.recovered")]
+        if not (moved and tx.actor):
+            return
+        holding = products.c.id.in_(select(assets.c.product_id).where(assets.c.table_name.in_(moved)))
+        for product in lookup.where(tx.db, holding):
+            names = list(tx.db.scalars(select(assets.c.table_name).filter_by(product_id=product.id)))
+            now = {each.name: each.owner_id for each in catalog.where(tx.db, tables.c.name.in_(names), catalog.LIVE)}
+            heir, *others = {now.get(name) for name in names}
+            with self._store.read() as committed:
+                was_own = catalog.where(
+                    committed, tables.c.name.in_(now), tables.c.owner_id == product.owner_id, catalog.LIVE
+                )
+            if was_own and heir not in (None, product.owner_id) and not others:
+                self.publish(tx, tx.actor, _change(tx, product, owner_id=heir), ["changed the owner"])
+
     def _follow_state(self, tx: Transaction, actor: Actor, before: Entry, product: Entry) -> None:
         sunset, consumers = product.listed.sunset_at, ledger.consumers_of(tx.db, product, tx.now)
         if product.state in ("published", "deprecated") and not lookup.live_assets(tx.db, product):
@@ -113,7 +132,8 @@ class Products:
             self._agreed.end_all(tx, actor, product, "The product has retired.")
         if product.state == "deprecated" and (before.state, before.listed.sunset_at) != ("deprecated", sunset):
             notice = timedelta(days=before.listed.service_levels.notice_days if consumers else 0)
-            if sunset and sunset < tx.now + notice:
+            # A client that asks for just the notice has counted from a moment ago.
+            if sunset and sunset < tx.now + notice - timedelta(minutes=1):
                 raise InvalidRequest(f"Its sunset cannot be before {tx.now + notice:%Y-%m-%d %H:%M} UTC.")
             text = f"{product.name} is deprecated" + (f", and retires on {sunset:%Y-%m-%d}." if sunset else ".")
             notify(tx, principals.people_of(tx.db, consumers), "product.deprecated", product.name, text)

@@ -103,7 +103,11 @@ class Requests(Kind):
             service.propose(run.tx, run.caller, request)
 
     def remove(self, run: Run, key: str, last: State) -> None:
-        run.services.market.agreements.end(run.caller, self._latest(run)[key].id, None, run.tx)
+        """Also the agreements for its earlier forms, which have gone on."""
+        own = (party_to(run.caller, "consumer"), agreements.c.state.in_(["requested", "active"]))
+        for each in described(run.tx.db, run.caller, ledger.where(run.tx.db, *own)):
+            if _key(run.caller, each.product, each.consumer) == key:
+                run.services.market.agreements.end(run.caller, each.id, None, run.tx)
 
     def warnings(self, run: Run, key: str, wanted: State, before: State | None) -> Iterable[str]:
         price = lookup.visible(run.tx.db, run.caller, wanted["product"]).listed.price

@@ -26,7 +26,7 @@ from fondaco.market.schema import agreements, products
 from fondaco.sql.granting import Granting, setting_of
 from fondaco.transformer.registry import Registry
 
-_REQUEST_HOURS, _MAX_WAITING = 30 * 24, 5
+_REQUEST_HOURS, _MAX_WAITING, _MAX_BY_RULE = 30 * 24, 5, 20
 
 
 class Agreements:
@@ -128,6 +128,7 @@ class Agreements:
                 product, consumer = ledger.product_of(db, deal), principals.names_of(db, [deal.consumer_id])
                 tenant = consumer[deal.consumer_id].partition("/")[0]
                 is_approved = terms.meets_rule(product, deal.agreed, tenant, lookup.live_assets(db, product))
+                is_approved = is_approved and _is_in_good_standing(db, product, deal, consumer[deal.consumer_id])
             try:
                 if is_approved:
                     self._start(Actor(None, "rule", product.tenant_id), deal)
@@ -203,6 +204,21 @@ def described(db: Connection, caller: Caller, deals: Sequence[Deal]) -> list[Agr
         for deal in deals
         for product in [found[deal.product_id]]
     ]
+
+
+def _is_in_good_standing(db: Connection, product: Entry, deal: Deal, consumer: str) -> bool:
+    """A rule does not undo the provider's revocation, nor make agreements without end."""
+    own = (agreements.c.product_id == product.id, agreements.c.consumer_id == deal.consumer_id)
+    started = ledger.where(db, *own, agreements.c.started_at.is_not(None))
+    provider, newest = (
+        product.name.partition(".")[0],
+        max(filter(None, (each.started_at for each in started)), default=None),
+    )
+    for each in started:
+        is_providers = each.decided_by != consumer and str(each.decided_by).startswith(f"{provider}/")
+        if each.state == "revoked" and is_providers and newest and each.ends_at >= newest:
+            return False
+    return sum(each.state_at(deal.proposed_at) == "active" for each in started) < _MAX_BY_RULE
 
 
 def _require_open(product: Entry) -> None:

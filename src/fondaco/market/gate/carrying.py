@@ -28,6 +28,9 @@ class Carrying:
         """One that is gone keeps its name, since no columns would mean all."""
         if written is None:
             return None
+        for name in (each.lower() for each in written if isinstance(each, str)):
+            if not self._renamed.get(name) and any(to == name != old for old, to in self._renamed.items()):
+                raise InvalidRequest(f"Access to {name!r} would open the column that takes its name. Use another name.")
         return [(isinstance(each, str) and self._renamed.get(each.lower())) or each for each in written]
 
     def terms(self, terms: Terms) -> Terms:
