@@ -5,6 +5,7 @@ import pytest
 from fondaco import Client
 from fondaco.client.errors import AccessDenied, Conflict, InvalidRequest, TooLarge
 from fondaco.core.errors import FondacoError
+from fondaco.market.assets import trials
 from fondaco.market.assets.entities import LogicalModel
 from fondaco.market.assets.questions import Plan, Question
 from tests.market.test_assets_streams import agree, numbers, uses
@@ -80,7 +81,9 @@ def test_a_chart_brings_its_table_runs_under_masks_and_is_metered_once(product, 
         seller.products.change("p", "more", assets={"sales": CHART | {"reads": ["orders", "more"]}})
 
 
-def test_a_publishers_sql_reaches_no_table_of_the_consumer(product, seller, buyer, stranger):
+def test_a_publishers_sql_reaches_no_table_of_the_consumer(product, seller, buyer, stranger, monkeypatch):
+    # As when publishing had no time to check it.
+    monkeypatch.setattr(trials, "_SECONDS", 0)
     buyer.sql("CREATE TABLE orders AS SELECT 99 AS id; CREATE TABLE mine AS SELECT 1 AS id")
     tables = [
         "orders",
@@ -232,3 +235,19 @@ def test_a_filters_text_is_not_rounded_to_its_field(seller):
     ]:
         found = seller.assets.query("p", "shop", ["revenue"], by=["country"], filters=[wanted])
         assert [row[0] for row in found] == countries
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        CHART | {"sql": "SELECT country, totl FROM orders"},
+        CHART | {"reads": []},
+        {"kind": "algorithm", "expression": "no_such_function(1)"},
+        CREDIT | {"inputs": {"age": {"type": "integer"}}},
+        {"kind": "logical_model", "entities": {"o": {"dataset": "orders", "dimensions": {"d": "absent"}}}},
+    ],
+)
+def test_sql_that_cannot_run_is_not_published(product, seller, spec):
+    with pytest.raises(InvalidRequest, match="The SQL of 'faulty' cannot run"):
+        seller.products.change(product.name, assets={"faulty": spec})
+    assert [each.name for each in seller.products.get(product.name).assets] == ["orders"]

@@ -1,7 +1,7 @@
 """Runs an asset's SQL as the consumer, over the product's tables and no others."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Container, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, NamedTuple
 
@@ -103,13 +103,17 @@ class Confinement:
             version = {"product_id": leave.product.id, "name": leave.wanted.asset, "version": leave.version}
             written_at = db.scalar(select(asset_versions.c.at).filter_by(**version)) or caller.at
             for use in written:
-                asset = asset_behind(called := fold(".".join(use.reference.parts)), tables)
-                if asset not in tables or "." in called:
-                    raise SqlNotAllowed(
-                        f"{leave.wanted.asset!r} names {called[:200]!r}, which is not among the datasets that it reads."
-                    )
+                asset, suffix = dataset_named(leave.wanted.asset, use, tables)
                 if (table := next(readable(db, caller, leave.product, tables[asset], written_at), None)) is None:
                     raise gone(asset)
-                name = TableName.parse(table.name + called.removeprefix(asset), caller.tenant)
+                name = TableName.parse(table.name + suffix, caller.tenant)
                 uses.append(replace(use, reference=replace(use.reference, parts=tuple(name))))
         return uses
+
+
+def dataset_named(reader: str, use: TableUse, datasets: Container[str]) -> tuple[str, str]:
+    """With the suffix of a stream's table."""
+    asset = asset_behind(called := fold(".".join(use.reference.parts)), datasets)
+    if asset not in datasets or "." in called:
+        raise SqlNotAllowed(f"{reader!r} names {called[:200]!r}, which is not among the datasets that it reads.")
+    return asset, called.removeprefix(asset)

@@ -44,6 +44,9 @@ class Decision(SqlAsset, frozen=True):
         typed.check_defaults(self.inputs)
         return super().checked(setting)
 
+    def trials(self) -> list[tuple[str, dict[str, Any]]]:
+        return [self.bound([])]
+
     def on_listing(self) -> dict[str, Any]:
         return {"inputs": typed.listed(self.inputs), "outputs": self.outputs, "reads": self.reads}
 

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from fondaco.core.errors import InvalidRequest
 from fondaco.core.models import Input
+from fondaco.engine.quoting import identifier
 from fondaco.market.assets.parameters import Name
 from fondaco.market.assets.queries import Heading, Sql, TableAssetName, asset_behind, enclosed, require_tables
 from fondaco.market.assets.spec import AssetSpec, Setting
@@ -48,6 +49,20 @@ class LogicalModel(AssetSpec, frozen=True):
 
     def needs(self) -> list[str]:
         return sorted({asset_behind(each.dataset, ()) for each in self.entities.values()})
+
+    def trials(self) -> list[tuple[str, dict[str, Any]]]:
+        used = {
+            name: [*each.dimensions.values(), *(measure.of or "1" for measure in each.measures.values())]
+            for name, each in self.entities.items()
+        }
+        for name, entity in self.entities.items():
+            for other, columns in entity.relations.items():
+                used[name] += map(identifier, columns)
+                used[other] += map(identifier, columns.values())
+        return [
+            (f"SELECT {', '.join(map(enclosed, ['1', *each]))} FROM {identifier(self.entities[name].dataset)}", {})
+            for name, each in used.items()
+        ]
 
     def on_listing(self) -> dict[str, Any]:
         entities = sorted(self.entities.items())

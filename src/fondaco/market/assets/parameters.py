@@ -33,6 +33,13 @@ class Parameter(Input, frozen=True):
     def sql_type(self) -> str:
         return _TYPES[self.type][0]
 
+    @property
+    def sample(self) -> str | None:
+        """For a trial. Some functions refuse a null where they take a number."""
+        if self.default is None:
+            return "1" if self.type in ("integer", "number", "decimal") else None
+        return self.text_of(self.default, "The default")
+
     def text_of(self, value: object, place: str) -> str | None:
         """For SQL to cast. A null meets no condition, so one is taken only where it is expected."""
         if value is None and self.optional:

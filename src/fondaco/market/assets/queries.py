@@ -1,6 +1,6 @@
 """The assets that are a publisher's query: algorithms and charts."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -63,7 +63,13 @@ class QueryAsset(SqlAsset, frozen=True):
 
     def bound(self, given: object) -> tuple[str, dict[str, str | None]]:
         """Its query with each parameter cast to its type, and the values of those that it uses."""
-        sql, texts = self.query(), typed.texts_of(self.parameters, given)
+        return self._with(typed.texts_of(self.parameters, given))
+
+    def trials(self) -> list[tuple[str, dict[str, Any]]]:
+        return [self._with({name: each.sample for name, each in self.parameters.items()})]
+
+    def _with(self, texts: Mapping[str, str | None]) -> tuple[str, dict[str, str | None]]:
+        sql = self.query()
         used = [token for token in lexer.tokenize(sql) if token.kind == "parameter"]
         for token in reversed(used):
             cast = f"CAST({token.text} AS {self.parameters[token.text[1:]].sql_type})"

@@ -174,7 +174,7 @@ class Plan:
         for value in values:
             marks.append(f"$v{len(self.parameters)}")
             self.parameters[marks[-1][1:]] = value
-        comparison = f"{ {'=': 'IN', '!=': 'NOT IN'}.get(wanted.op, wanted.op)} ({', '.join(marks)})"
+        comparison = f"{ {'=': 'IN', '!=': 'NOT IN'}.get(wanted.op, wanted.op) } ({', '.join(marks)})"
         test = f"{column} {comparison}"
         if any(isinstance(each, str) and _FRACTION.fullmatch(each) for each in values):
             # Text takes its field's type, which would round 5.4 to 5.

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from functools import partial
 from typing import Any, cast
 
 import msgspec
@@ -23,6 +24,7 @@ from fondaco.market.assets.promises import require_usable
 from fondaco.market.assets.queries import Algorithm, Chart
 from fondaco.market.assets.questions import Plan, Question
 from fondaco.market.assets.spec import AssetSpec
+from fondaco.market.assets.trials import require_bound
 from fondaco.market.tools import Tools
 from fondaco.sql.models import Deliver
 
@@ -37,7 +39,7 @@ class Uses:
         self.credentials = Credentials(tools.store, tools.vault)
         self.following = Following(tools, self._confinement)
         self._forwarding = Forwarding(tools, self.credentials)
-        tools.products.after_change.append(require_usable)
+        tools.products.after_change += [require_usable, partial(require_bound, tools.machinery)]
 
     def jobs(self) -> list[Job]:
         return []

@@ -37,6 +37,10 @@ class AssetSpec(Input, frozen=True):
         """The product's other assets that its use reads, which an agreement for it therefore includes."""
         return []
 
+    def trials(self) -> list[tuple[str, dict[str, Any]]]:
+        """Queries, with their parameters, that bind if its SQL is sound."""
+        return []
+
     def on_listing(self) -> dict[str, Any]:
         """What anyone who may see the product learns of it."""
         return {}
