@@ -9,6 +9,7 @@ import pytest
 from fondaco import Client
 from fondaco.client.errors import AccessDenied, InvalidRequest, ProblemError
 from tests.governed import canary
+from tests.harness import eventually
 from tests.tables.test_upkeep import tend
 
 
@@ -115,3 +116,15 @@ def test_no_marker_leaves_by_any_kind(owner, stranger, seller, buyer):
         assert ("plain" in text, "CANARY" in text, canary.MASKED_NUMBER in text) == (True, False, False)
     guesses = [{"guess": each} for each in ("plain", "CANARY", canary.MASKED_NUMBER)]
     assert [each.rule for each in buyer.assets.decide(name, "probe", guesses).decisions] == ["seen", None, None]
+
+
+def test_a_wait_ends_with_its_cursor_when_the_server_stops(start_node):
+    node = start_node(shutdown_seconds=50)
+    owner = node.operator.new_tenant()
+    client = Client(node.url, owner.token)
+    client.products.publish("p", assets={"live": {"kind": "stream", "table": owner.stream()}})
+    with ThreadPoolExecutor() as threads:
+        waiting = threads.submit(client.assets.poll, "p", "live", wait_seconds=60)
+        eventually(lambda: node.platform.services.market.uses.following.arrivals._waiting)
+        node.stop()
+        assert waiting.result().cursor.endswith("_0")

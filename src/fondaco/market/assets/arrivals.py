@@ -33,6 +33,13 @@ class Arrivals:
         self._inbox = inbox
         self._waiting: dict[asyncio.Event, Mark] = {}
         self._watching: asyncio.Task[None] | None = None
+        self._is_stopping = False
+
+    def begin_stop(self) -> None:
+        """Ends every wait, since the server would not shut down before they did."""
+        self._is_stopping = True
+        for woken in self._waiting:
+            woken.set()
 
     def control_head(self) -> int:
         with self._store.read() as db:
@@ -40,6 +47,8 @@ class Arrivals:
 
     async def wait(self, since: Mark, seconds: float) -> bool:
         """Whether anything has changed within that time."""
+        if self._is_stopping:
+            return False
         self._waiting[woken := asyncio.Event()] = since
         if self._watching is None or self._watching.done():
             self._watching = asyncio.create_task(self._watch())
@@ -48,7 +57,7 @@ class Arrivals:
                 await asyncio.wait_for(woken.wait(), seconds)
         finally:
             del self._waiting[woken]
-        return woken.is_set()
+        return woken.is_set() and not self._is_stopping
 
     async def _watch(self) -> None:
         for tick in count(1):

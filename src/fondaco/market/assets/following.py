@@ -46,7 +46,7 @@ class Following:
         self._tools = tools
         self._queries = tools.machinery.queries
         self._confinement = confinement
-        self._arrivals = Arrivals(tools.store, tools.inbox)
+        self.arrivals = Arrivals(tools.store, tools.inbox)
 
     async def page(self, wanted: Wanted, cursor: str, limit: int, wait_seconds: float) -> dict[str, Any]:
         """It has no events only if there were none within that time, or if a row filter hid all that it looked at."""
@@ -71,17 +71,17 @@ class Following:
 
     async def _arrives(self, wanted: Wanted, mark: Mark, deadline: float) -> bool:
         """Whether an event comes in time. Meanwhile, the end of the agreement or the token is raised."""
-        while await self._arrivals.wait(mark, deadline - time.monotonic()):
+        while await self.arrivals.wait(mark, deadline - time.monotonic()):
             if (await asyncio.to_thread(self._tools.inbox.lane, mark.dataset)).last_id != mark.last_id:
                 return True
-            mark = mark._replace(control=await asyncio.to_thread(self._arrivals.control_head))
+            mark = mark._replace(control=await asyncio.to_thread(self.arrivals.control_head))
             wanted = replace(wanted, caller=await self._queries.refreshed(wanted.caller))
             await asyncio.to_thread(leave_for, self._tools.store, wanted, LiveStream)
         return False
 
     def _look(self, wanted: Wanted, cursor: str) -> _Look:
         """Each mark is taken before what it stands for is read, so that no change falls between."""
-        tools, control = self._tools, self._arrivals.control_head()
+        tools, control = self._tools, self.arrivals.control_head()
         leave = leave_for(tools.store, wanted, LiveStream)
         with tools.store.snapshot() as db:
             found = list(readable(db, wanted.caller, leave.product, leave.spec.table, leave.product.created_at))
