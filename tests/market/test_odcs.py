@@ -57,14 +57,34 @@ def test_what_is_no_true_contract_is_refused(seller, product):
 
 def test_the_rules_of_version_3_0_are_read(seller, product):
     rules = [{"type": "library", "rule": "duplicateCount", "mustBe": 0}, {"rule": "validValues", "validValues": ["IT"]}]
+    bounds = {"minimum": 0, "exclusiveMinimum": True, "maximum": 3, "exclusiveMaximum": False}
     document = yaml.safe_load(SAMPLE.read_text()) | {"apiVersion": "v3.0.2"}
     document["schema"][0]["properties"][1]["quality"] = rules
-    assert seller.contracts.put("orders", document).document == document
-    found = {each.name: each.state for each in seller.contracts.check("orders")[0].checks}
-    assert (found["shop_orders.country: duplicateCount"], found["shop_orders.country: validValues"]) == (
-        "failed",
-        "not_run",
-    )
+    document["schema"][0]["properties"][0]["logicalTypeOptions"] = bounds
+    contract = seller.contracts.put("orders", document)
+    assert (contract.document, contract.unknown) == (document, [])
+    found = {each.name.rpartition(" ")[2]: each.value for each in seller.contracts.check("orders")[0].checks}
+    assert [found[name] for name in ("duplicateCount", "validValues", "exclusiveMinimum", "maximum")] == [2, 2, 1, 0]
+
+
+def test_a_time_column_counts_however_it_is_named_and_goes_when_unlisted(seller, buyer):
+    seller.sql("CREATE TABLE marts.orders AS SELECT 1 AS id, DATE '2020-01-01' AS fired_on")
+    product = seller.products.publish("orders", "marts.orders")
+    document = seller.contracts.export("orders") | {"slaDefaultElement": "orders.fired_on"}
+    described = document["schema"][0]
+    described["relationships"] = [{"from": "orders.fired_on", "to": "days.day"}]
+    for element, more in [
+        ("orders.fired_on", []),
+        ("orders.id, orders.fired_on", [{"name": "fired_on"}]),
+        ("orders.fired_on", [{"name": "Day", "physicalName": "fired_on"}]),
+    ]:
+        described["properties"] = [{"name": "id"}, *more]
+        document["slaProperties"] = [{"property": "latency", "value": 4, "unit": "d", "element": element}]
+        seller.contracts.put("orders", document)
+        failed = [each.name for each in seller.contracts.check("orders")[0].checks if each.state == "failed"]
+        assert failed == ["orders.fired_on: freshness"]
+    seller.products.change("orders", assets={"orders": {"table": "marts.orders", "columns": ["id"]}})
+    assert "fired_on" not in repr((buyer.contracts.get(product.name), buyer.contracts.history(product.name)))
 
 
 @pytest.mark.slow

@@ -60,13 +60,13 @@ def _service_levels(reading: Reading, freshness_hours: float | None) -> Iterator
     ages = [freshness_hours] if freshness_hours else []
     for level in reading.document.get("slaProperties", ()):
         name, hours = level["property"].lower(), hours_of(level)
-        element = fold(level.get("element") or reading.document.get("slaDefaultElement", ""))
-        named = (each for each in reading.clauses if element and f".{fold(each.label)}".endswith(f".{element}"))
+        element = level.get("element") or reading.document.get("slaDefaultElement", "")
         if name not in ("latency", "ly", "freshness") or hours is None:
             yield _kept(f"service level {name}", "Only latency and freshness are checked, from seconds to years.")
-        elif (on := next(named, None)) and on.field and on.field.type.startswith(("DATE", "TIMESTAMP")):
-            limit, latest = Threshold("mustBeLessOrEqualTo", hours), f"epoch(max({identifier(on.field.name)}))"
-            yield Check(f"{on.label}: freshness", "recency", limit, latest, on.table, [on.field], "hours")
+        elif times := [each for each in reading.elements(element) if each[2].type.startswith(("DATE", "TIMESTAMP"))]:
+            for label, table, field in times:
+                limit, latest = Threshold("mustBeLessOrEqualTo", hours), f"epoch(max({identifier(field.name)}))"
+                yield Check(f"{label}: freshness", "recency", limit, latest, table, [field], "hours")
         else:
             ages.append(hours)
     if ages:
@@ -80,7 +80,7 @@ def _of_object(described: Document, table: TypedTable | None, clauses: Sequence[
         return
     own = {fold(each.described.get("name", "")): each.field for each in clauses if each.field and each.table is table}
     for rule in described.get("quality", ()):
-        names = _arguments(rule).get("properties")
+        names = metrics.in_present_form(rule)["arguments"].get("properties")
         fields = [own.get(fold(str(each))) for each in names] if isinstance(names, list) else []
         yield _of_rule(rule, label, table if all(fields) else None, [*filter(None, fields)])
     if keys := [each for each in clauses if each.described.get("primaryKey")]:
@@ -106,7 +106,7 @@ def _of_property(clause: Clause) -> Iterator[Check]:
     rules = [rule | {"name": f"{label}: {name}", "mustBe": 0} for name, rule in implied.items() if rule]
     for rule in (*rules, *described.get("quality", ())):
         yield _of_rule(rule, label, clause.table, fields)
-    for option, bound in described.get("logicalTypeOptions", {}).items():
+    for option, bound in metrics.limits(described.get("logicalTypeOptions", {})).items():
         if sql := clause.field and metrics.outside(option, bound, clause.field):
             yield Check(f"{label}: {option}", "metric", NONE_AT_ALL, sql, clause.table, fields, "rows")
         else:
@@ -117,6 +117,7 @@ def _of_property(clause: Clause) -> Iterator[Check]:
 
 def _of_rule(rule: Document, label: str, table: TypedTable | None, fields: Sequence[Field]) -> Check:
     kind, metric = rule.get("type", "library"), str(rule.get("metric") or rule.get("rule") or "")
+    rule = metrics.in_present_form(rule)
     name, threshold = rule.get("name") or rule.get("id") or f"{label}: {metric or kind}", threshold_of(rule)
     if kind in ("text", "custom"):
         return _kept(name, "It is in words." if kind == "text" else f"It is for {rule.get('engine')}.")
@@ -130,20 +131,12 @@ def _of_rule(rule: Document, label: str, table: TypedTable | None, fields: Seque
             lambda found: f"_object{table.suffix}" if found[1] else column or found[0], str(rule.get("query"))
         )
         return replace(check, sql=query.strip().rstrip(";"))
-    unit, sql = (
-        rule.get("unit", "rows"),
-        metrics.aggregate(metrics.FORMER_NAMES.get(metric, metric), fields, _arguments(rule)),
-    )
+    unit, sql = rule.get("unit", "rows"), metrics.aggregate(rule["metric"], fields, rule["arguments"])
     if sql is None or unit not in ("rows", "percent"):
         return _kept(name, "Its metric, its arguments or its unit are not those of the standard's library.")
     return replace(
         check, kind="metric", unit=unit, sql=sql if unit == "rows" else f"100 * ({sql}) / greatest(count(*), 1)"
     )
-
-
-def _arguments(rule: Document) -> Document:
-    """In 3.0 they stand in the rule itself."""
-    return arguments if isinstance(arguments := rule.get("arguments"), dict) else rule
 
 
 def _schedule_of(rule: Document) -> str | None:

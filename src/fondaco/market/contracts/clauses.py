@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from fondaco.engine.quoting import fold
 from fondaco.governed.sight import Sight
 from fondaco.market.columns import Offering
-from fondaco.market.contracts import odcs
+from fondaco.market.contracts import metrics, odcs
 from fondaco.market.contracts.odcs import Document
 from fondaco.market.contracts.promises import Promise
 from fondaco.tables.paths import Path
@@ -38,9 +38,9 @@ class Clause(NamedTuple):
     def allowed(self) -> tuple[Any, ...] | None:
         if listed := self.described.get("enum"):
             return tuple(each["value"] for each in listed)
-        for rule in self.described.get("quality", ()):
-            values = arguments.get("validValues") if isinstance(arguments := rule.get("arguments"), dict) else None
-            if rule.get("metric") == "invalidValues" and rule.get("mustBe") == 0 and isinstance(values, list):
+        for rule in map(metrics.in_present_form, self.described.get("quality", ())):
+            values = rule["arguments"].get("validValues")
+            if rule["metric"] == "invalidValues" and rule.get("mustBe") == 0 and isinstance(values, list):
                 return tuple(each for each in values if not isinstance(each, dict | list))
         return None
 
@@ -81,19 +81,34 @@ class Reading:
             if each.field and each.holds
         ]
 
+    def elements(self, names: str) -> Iterator[tuple[str, TypedTable, Field]]:
+        """The listed columns in `orders.at, orders.id`, which need not be among the properties."""
+        for name in filter(None, map(str.strip, fold(names).split(","))):
+            found = [(each.table, each.field) for each in self.clauses if f".{fold(each.label)}".endswith(f".{name}")]
+            for table, field in [*found, self._fields.get(("", name.rpartition(".")[2]), (None, None))][:1]:
+                if table and field and Sight((), self.offered.paths).shows(field):
+                    yield name, table, field
+
     def without(self, clauses: Sequence[Clause]) -> Document:
-        """Less these properties, and the checks that take one of them as an argument."""
+        """Less these properties, and the checks, service levels and relationships that name one of them."""
         hidden = [each.described for each in clauses]
-        ids, names = set(map(id, hidden)), [each.get("name") for each in hidden]
+        ids = set(map(id, hidden))
+        names = {fold(each[key]) for each in hidden for key in ("name", "physicalName") if key in each}
+
+        def is_named(value: Any) -> bool:
+            given = value if isinstance(value, list) else str(value or "").split(",")
+            return any(fold(str(each)).strip().rpartition(".")[2] in names for each in given)
 
         def stays(part: Any) -> bool:
-            arguments = part.get("arguments") if isinstance(part, dict) else None
-            taken = arguments.get("properties") if isinstance(arguments, dict) else None
-            return id(part) not in ids and not (isinstance(taken, list) and any(each in names for each in taken))
+            if not isinstance(part, dict):
+                return True
+            taken = arguments.get("properties") if isinstance(arguments := part.get("arguments"), dict) else None
+            return id(part) not in ids and not any(map(is_named, (taken, *map(part.get, ("element", "from", "to")))))
 
         def pruned(part: Any) -> Any:
             if isinstance(part, dict):
-                return {key: pruned(value) for key, value in part.items()}
+                gone = {"slaDefaultElement"} if is_named(part.get("slaDefaultElement")) else set()
+                return {key: pruned(value) for key, value in part.items() if key not in gone}
             return [pruned(each) for each in part if stays(each)] if isinstance(part, list) else part
 
         return dict(pruned(self.document)) if hidden else self.document

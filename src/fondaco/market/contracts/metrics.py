@@ -8,7 +8,7 @@ from fondaco.market.contracts.odcs import Document
 from fondaco.transformer.model import Field
 
 # As 3.0 called them.
-FORMER_NAMES = {"duplicateCount": "duplicateValues", "nullCheck": "nullValues", "validValues": "invalidValues"}
+_FORMER_NAMES = {"duplicateCount": "duplicateValues", "nullCheck": "nullValues", "validValues": "invalidValues"}
 _BEYOND = {"minimum": "<", "maximum": ">", "exclusiveMinimum": "<=", "exclusiveMaximum": ">="}
 
 
@@ -32,6 +32,26 @@ def aggregate(metric: str, fields: Sequence[Field], arguments: Document) -> str 
         tests += [f"regexp_matches({_text(fields[0])}, {literal(pattern)})"] if isinstance(pattern, str) else []
         return _count(f"{columns} IS NOT NULL AND NOT ({' AND '.join(tests)})") if tests else None
     return None
+
+
+def in_present_form(rule: Document) -> Document:
+    """In 3.0, arguments stand in the rule itself, and a list of valid values needs no operator."""
+    metric, arguments = str(rule.get("metric") or rule.get("rule") or ""), rule.get("arguments")
+    implied = {"mustBe": 0} if metric == "validValues" and not any(key.startswith("must") for key in rule) else {}
+    present = {
+        "metric": _FORMER_NAMES.get(metric, metric),
+        "arguments": arguments if isinstance(arguments, dict) else rule,
+    }
+    return rule | present | implied
+
+
+def limits(options: Document) -> Document:
+    """In 3.0, `exclusiveMinimum: true` speaks of the `minimum` beside it."""
+    found = dict(options)
+    for end in ("Minimum", "Maximum"):
+        if isinstance(found.get(key := f"exclusive{end}"), bool) and found.pop(key) and end.lower() in found:
+            found[key] = found.pop(end.lower())
+    return found
 
 
 def outside(option: str, bound: Any, field: Field) -> str | None:

@@ -42,8 +42,9 @@ def unknown_parts(document: Document) -> list[str]:
         place = "/" + "/".join(map(str, error.instance_path))
         if keys := getattr(error.kind, "unexpected", None):
             # One unknown key makes the validator disown its neighbours too.
-            unknown += [f"{place.rstrip('/')}/{key}" for key in keys if f'"{key}":' not in _standard()]
-        elif not (isinstance(error.instance, dict) and "rule" in error.instance and "quality" in error.instance_path):
+            strange = (key for key in keys if f'"{key}":' not in _standard() and key != "validValues")
+            unknown += [f"{place.rstrip('/')}/{key}" for key in strange]
+        elif not _is_former(error.instance, error.instance_path):
             raise InvalidContract(f"The contract is not valid ODCS at {place[:300]}: {error.message[-300:]}")
     return sorted(set(unknown))[:200]
 
@@ -58,6 +59,13 @@ def fits(described: Document, sql_type: str) -> bool:
     if physical != sql_type and (physical == "JSON" or logical_type(physical)):
         return False
     return wanted is None or actual is None or actual in (wanted, *_ALSO.get(wanted, ()))
+
+
+def _is_former(part: object, path: list[str | int]) -> bool:
+    """As 3.0 wrote a rule of the library, or a bound that is exclusive."""
+    if isinstance(part, bool):
+        return path[-1] in ("exclusiveMinimum", "exclusiveMaximum")
+    return isinstance(part, dict) and "rule" in part and "quality" in path
 
 
 def _require_small(document: Document) -> None:
