@@ -39,7 +39,18 @@ def found(client, words, tenant, **more):
 SPELLINGS = {
     "sales.order_items": [
         *("order_items", "orderItems", "ORDER ITEM", "orderitems", "library.sales.order_items", "orders", "ord"),
-        *("order_id", "http status", "address", "unit_price", "odrer", "adress", "items of the order", '"order" (id'),
+        *(
+            "order_id",
+            "http status",
+            "address",
+            "unit_price",
+            "unit price",
+            "itme",
+            "odrer",
+            "adress",
+            "items of the order",
+            '"order" (id',
+        ),
     ],
     "sales.categories": ["category", "catgoreis", "warehouse", "warehuose label"],
     "geo.places": ["cafe", "CAFÉS", "cafe\u0301", "lodz", "strasse", "東京", "売上", "京", "продаж", "बिक्री", "ขาย"],

@@ -39,7 +39,8 @@ class Inquiry:
     def answer(self, asked: Question) -> Results:
         filters = {name: any_of(name, _spellings(name, values)) for name in FACETS if (values := getattr(asked, name))}
         exact, loose = names_in(asked.q), names_in(asked.q, with_typos=True)
-        for names in [exact, loose] if loose != exact else [exact]:
+        joined = names_in(run_together(asked.q)) if len(exact) > 1 else exact
+        for names in [exact, *(each for each in (joined, loose) if each != exact)]:
             matching = self._matching(names, asked.q)
             wanted = _within(matching, *filters.values())
             facets = self._count(wanted, FACETS)
@@ -52,7 +53,7 @@ class Inquiry:
             total=total,
             results=[self._hit(card, names) for card in cards],
             facets={name: counted for name, counted in facets.items() if counted},
-            is_approximate=bool(total) and names is loose,
+            is_approximate=bool(total) and names is not exact,
         )
 
     def products(self, addresses: Collection[str]) -> list[Card]:
@@ -129,7 +130,8 @@ def _in_field(field: str, word: Word, score: float) -> Query:
     if word.may_be_prefix:
         ways.append(_scored(Query.fuzzy_term_query(SCHEMA, field, word.text, 0, prefix=True), score * _PREFIX))
     for typos in range(1, word.typos + 1):
-        ways.append(_scored(Query.fuzzy_term_query(SCHEMA, field, word.text, typos), score * _TYPO / typos))
+        near = _either(Query.fuzzy_term_query(SCHEMA, field, form, typos) for form in word.misspelt)
+        ways.append(_scored(near, score * _TYPO / typos))
     return _either(ways)
 
 

@@ -36,6 +36,12 @@ class Word:
         return {text, *others, re.sub("(?<=[sxh])es$", "", text)} if len(text) > 2 else {text}
 
     @property
+    def misspelt(self) -> set[str]:
+        """What its typos are counted from. Where it may have only one, a plural's ending is not that one."""
+        other = self.text[:-1] if self.text.endswith("s") and len(self.text) > 4 else f"{self.text}s"
+        return {self.text, other} if self.typos == 1 else {self.text}
+
+    @property
     def may_be_prefix(self) -> bool:
         return len(self.text) > 1
 
@@ -44,8 +50,10 @@ class Word:
         if not words.isdisjoint(self.forms) or (self.may_be_prefix and any(each.startswith(text) for each in words)):
             return True
         # A typo brings in one letter at most, which rules out nearly all words at little cost.
-        near = (each for each in words if abs(len(each) - len(text)) <= typos and len({*each} - {*text}) <= typos)
-        return bool(typos) and any(_is_within(text, each, typos) for each in near)
+        near = (
+            each for each in words if abs(len(each) - len(text)) <= typos + 1 and len({*each} - {*text, "s"}) <= typos
+        )
+        return bool(typos) and any(_is_within(form, each, typos) for each in near for form in self.misspelt)
 
 
 @dataclass(frozen=True)
