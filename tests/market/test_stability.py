@@ -62,6 +62,21 @@ def test_a_breach_or_a_failing_preview_costs_the_grade(seller, stable):
     assert seller.stability.evaluate("orders").steps[0].step.startswith("Its preview failed.")
 
 
+def test_a_filter_by_reader_must_run(seller, stable):
+    for row_filter, is_sound in (("acount = _tenant", False), ("orders.id::VARCHAR = _tenant", True)):
+        seller.products.change("orders", assets={"orders": {"table": "marts.orders", "row_filter": row_filter}})
+        assert (seller.stability.evaluate("orders").preview_seconds is not None) == is_sound
+
+
+def test_the_step_to_more_tags_keeps_those_there_are(run, seller, stable):  # noqa: F811
+    seller.products.change("orders", tags=["finance"])
+    seller.stability.set_rule("tagged", "tags", at_least=2)
+    (step,) = seller.stability.get("orders").steps
+    run(*shlex.split(step.command)[1:])
+    product = seller.products.get("orders")
+    assert (product.grade, "finance" in product.tags) == ("stable", True)
+
+
 def test_rows_shared_out_by_grants_want_clustering(node, owner, stranger, seller):
     stream = owner.stream()
     owner.send(stream, [{"account": {"id": 1}, "total": 2}])

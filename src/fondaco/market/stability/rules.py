@@ -1,5 +1,6 @@
 """A tenant's own rules. Each only adds a condition, so none can make a grade easier to get."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, get_args
@@ -17,8 +18,7 @@ from fondaco.market.stability.models import Attribute, Rule, RuleRequest, TextFa
 from fondaco.market.stability.schema import gradings, stability_rules
 
 _MAX_RULES = 100
-_OPTIONS = {name: name for name in ("title", "description", "objective", "support", "roadmap", "licence")}
-_OPTIONS |= {"tags": "tag", "owner_kind": "owner"}
+_OPTIONS = ("title", "description", "objective", "support", "roadmap", "licence")
 _OF_TABLES = ("checks", "preview_seconds", "freshness_hours")
 
 
@@ -50,13 +50,17 @@ def judged(rules: Sequence[Rule], facts: Facts) -> Iterator[Attribute]:
     tags = {each.lower() for each in facts.product.listed.tags}
     for rule in rules:
         if (rule.tag is None or rule.tag.lower() in tags) and (facts.tables or rule.fact not in _OF_TABLES):
-            command = (
-                facts.change(_OPTIONS[rule.fact], "GROUP" if rule.fact == "owner_kind" else "TEXT")
-                if rule.fact in _OPTIONS
-                else None
-            )
-            step = f"{_in_words(rule)} {rule.advice or ''}".strip()
+            step, command = f"{_in_words(rule)} {rule.advice or ''}".strip(), _command(rule.fact, facts)
             yield asked("rules", rule.name, rule.needed_for, _is_met(rule, facts.named(rule.fact)), step, command)
+
+
+def _command(fact: str, facts: Facts) -> str | None:
+    if fact == "tags":
+        # The option replaces them all.
+        return facts.change("tag", " --tag ".join([*map(shlex.quote, facts.product.listed.tags), "TEXT"]))
+    if fact == "owner_kind":
+        return facts.change("owner", "GROUP")
+    return facts.change(fact) if fact in _OPTIONS else None
 
 
 def _is_met(rule: Rule, value: Any) -> bool:

@@ -116,20 +116,16 @@ class Stability:
         with self._store.snapshot() as db:
             facts, timed = Facts.of(db, self._registry, product), dict[str, float | None]()
             held = [(name, each) for name, each in facts.tables.items() if each and facts.has_people]
+            filters = {name: getattr(facts.assets[name], "row_filter", None) for name, _ in held}
             subjects = {
-                name: Subject.of(
-                    db,
-                    lookup.owner_of(db, product, self._store.clock.now()),
-                    each,
-                    getattr(facts.assets[name], "row_filter", None),
-                )
+                name: Subject.of(db, lookup.owner_of(db, product, self._store.clock.now()), each, filters[name])
                 for name, each in held
             }
         again, machinery = _AGAIN, self._tools.machinery
         for name, subject in subjects.items():
             try:
                 timed[subject.offered.table.name] = wait_for(
-                    machinery, partial(preview_seconds, machinery.queries, subject)
+                    machinery, partial(preview_seconds, machinery.queries, subject, filters[name])
                 )
             except FondacoError as error:
                 again = _SOON
