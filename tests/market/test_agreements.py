@@ -172,3 +172,10 @@ def test_both_sides_get_the_same_statement(start_node, model, amounts):
         == seller.agreements.statement("consumer", month="2031-01").lines
         == []
     )
+
+
+def test_an_offer_replaces_no_request_for_another_product(stranger, seller, buyer, product, table):
+    asked = buyer.agreements.request(product.name, "Reports", DAY)
+    seller.products.publish("other", table)
+    with pytest.raises(Conflict, match="is not for"):
+        seller.agreements.offer("other", stranger.name, "Reports", DAY, replaces=asked.id)

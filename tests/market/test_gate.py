@@ -244,3 +244,13 @@ def test_a_grant_does_not_pass_to_a_column_that_takes_its_name(seller, owner, st
     for renamed in ({"margin": "total"}, {"margin": "total", "total": None}):
         with pytest.raises(ProblemError, match="takes its name"):
             seller.gate.supersede("m.v1", "m.v2", renamed=renamed)
+
+
+def test_a_successor_that_is_gone_can_be_replaced(seller, owner, stranger, shared):
+    owner.sql("CREATE TABLE m.wrong AS SELECT 1 AS id; CREATE TABLE m.better AS SELECT 2 AS id")
+    seller.gate.supersede("m.orders", "m.wrong")
+    with pytest.raises(ProblemError, match="already"):
+        seller.gate.supersede("m.orders", "m.better")
+    owner.sql("DROP TABLE m.wrong")
+    seller.gate.supersede("m.orders", "m.better")
+    assert stranger.sql(f"FROM {owner.tenant}.m.better") == [[2]]

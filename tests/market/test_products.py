@@ -183,3 +183,14 @@ def test_removing_a_changed_request_ends_its_earlier_agreement_too(seller, buyer
         buyer.manifests.apply({"requests": [{"product": product.name, "purpose": "Plans", "duration_hours": hours}]})
     buyer.manifests.apply({"requests": []})
     assert [each.state for each in buyer.agreements.list()] == ["revoked", "revoked"]
+
+
+def test_a_leavers_product_takes_no_request_until_its_table_is_recovered(owner, seller, buyer):
+    ann, bob = owner.new_user("ann"), owner.new_user("bob")
+    ann.sql("CREATE TABLE ann.t AS SELECT 1 AS a")
+    name = Client(ann.url, ann.token).products.publish("p", "ann.t").name
+    seller.users.deactivate(ann.name)
+    with pytest.raises(AccessDenied, match="has left"):
+        buyer.agreements.request(name, "Reports", DAY)
+    seller.access.recover("ann.t", bob.name)
+    assert agree(Client(bob.url, bob.token), buyer, name).provider == bob.name

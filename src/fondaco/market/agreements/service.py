@@ -85,6 +85,8 @@ class Agreements:
             wanted = self._terms(tx, product, consumer, offer)
             if offer.replaces:
                 request = self._waiting(tx.db, caller, offer.replaces, "requested")
+                if request.product_id != product.id:
+                    raise Conflict(f"That request is not for {product.name!r}.")
                 self._ledger.end(tx, caller, request, "There is an offer in its place.")
             deal = _add(tx, caller, product, consumer, "offered", wanted, offer.valid_hours)
             ledger.announce(tx, caller, deal, f"an offer ({deal.id}) can be accepted until {deal.ends_at:%F %R} UTC.")
@@ -164,6 +166,8 @@ class Agreements:
 
     def _terms(self, tx: Transaction, product: Entry, consumer: Principal, proposal: AccessRequest | Offer) -> Terms:
         _require_open(product)
+        # Nobody could answer for an owner who has left.
+        lookup.owner_of(tx.db, product, tx.now)
         if consumer.id == product.owner_id:
             raise Conflict(f"{consumer.name} owns {product.name!r}, and needs no agreement.")
         return terms.terms_of(tx.db, self._registry, product, proposal)

@@ -51,7 +51,10 @@ class Successions:
             if (row := tx.db.execute(this).first()) is None:
                 self._supersede(tx, caller, old, new, request)
             elif row.successor != new.name:
-                raise Conflict(f"{old.name!r} is superseded by {row.successor!r} already.")
+                if catalog.where(tx.db, tables.c.name == row.successor, catalog.LIVE):
+                    raise Conflict(f"{old.name!r} is superseded by {row.successor!r} already.")
+                tx.db.execute(delete(successions).filter_by(**place))
+                self._supersede(tx, caller, old, new, request)
             elif (sunset := request.sunset_at or row.sunset_at) != row.sunset_at:
                 if row.sunset_at <= tx.now or sunset < row.sunset_at:
                     raise InvalidRequest("A sunset can only be put off, and only until it has come.")
