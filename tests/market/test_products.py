@@ -67,6 +67,8 @@ def test_only_ones_own_tables_can_be_published(owner, stranger, seller, buyer, p
         buyer.products.publish("resold", f"{owner.tenant}.marts.orders")
     with pytest.raises(InvalidRequest, match="at least one asset"):
         seller.products.publish("empty")
+    with pytest.raises(InvalidRequest, match="no column 'totl'"):
+        seller.products.publish("typo", assets={"orders": {"table": "marts.orders", "columns": ["totl"]}})
     with pytest.raises(InvalidRequest, match="not a stream"):
         seller.products.publish("live", assets={"live": {"kind": "stream", "table": "marts.orders"}})
     assert [each.name for each in seller.products.list(own=True)] == [product.name]

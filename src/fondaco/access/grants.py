@@ -58,8 +58,8 @@ class Grants:
                 row for row in rows if all(getattr(row, name) == values[name] for name in values.keys() - {"terms"})
             ]
             for found in _describe(tx.db, same):
-                wanted = (request.columns, request.row_filter, request.onward, terms.agreement)
-                if (found.columns, found.row_filter, found.onward, found.agreement) == wanted:
+                wanted = (request.columns, request.row_filter, request.onward, terms.agreement, terms.share)
+                if (found.columns, found.row_filter, found.onward, found.agreement, found.share) == wanted:
                     if terms.filter is None:
                         # Whoever asks for it to last, makes it last.
                         if any(row.id == found.id and _build_of(row) for row in same):
@@ -162,6 +162,7 @@ def _describe(db: Connection, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Gra
             row_filter=terms.filter and terms.filter.sql,
             onward=terms.onward,
             agreement=terms.agreement,
+            share=terms.share,
         )
         for row in rows
     ]

@@ -40,6 +40,7 @@ class Grant(Model, frozen=True):
     row_filter: str | None
     onward: bool
     agreement: str | None = Field(description="The one that it stands for, and that ends with it.")
+    share: str | None = Field(description="The one that it is a part of.")
     expires_at: datetime | None
     created_by: str
     created_at: datetime

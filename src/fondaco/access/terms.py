@@ -35,6 +35,8 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     build: str | None = None
     # The id of the agreement that it stands for.
     agreement: str | None = None
+    # The name of the share that it is a part of.
+    share: str | None = None
 
     @property
     def is_limited(self) -> bool:

@@ -76,6 +76,7 @@ class Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._postgres.begin_stop()
+        self.platform.services.market.uses.following.arrivals.begin_stop()
         await super().shutdown(sockets)
 
     @asynccontextmanager

@@ -139,7 +139,7 @@ class Queries:
         try:
             async with (
                 self._until_deadline(query, warehouse),
-                self._admission.slot(caller.tenant_id, warehouse) as has_waited,
+                self._admission.slot(caller.queue, warehouse) as has_waited,
             ):
                 query.state = "running"
                 if trace and has_waited:

@@ -60,7 +60,8 @@ class SqlSession:
 
     @property
     def is_read_only(self) -> bool:
-        return bool(self.as_principal) or (self.is_read_only_by_default if self._read_only is None else self._read_only)
+        is_asked = self.is_read_only_by_default if self._read_only is None else self._read_only
+        return self.caller.is_read_only or bool(self.as_principal) or is_asked
 
     async def execute(
         self, statement: Statement, parameters: Parameters | None, format: Format | PostgresRows, deliver: Deliver

@@ -63,7 +63,8 @@ def records_of(trace: Trace, examine: Examine) -> Iterator[tuple[Name, Record]]:
             )
     named = [*trace.written, *(each.table for each in (read.tables if read else ()) if each.table)]
     yield from (
-        ("meters", origin | charged(trace.caller) | share) for share in _shares(trace, sorted({table.name for table in named}) or [None])
+        ("meters", origin | charged(trace.caller) | share)
+        for share in _shares(trace, sorted({table.name for table in named}) or [None])
     )
 
 

@@ -96,7 +96,9 @@ class Grants(Kind):
             found: dict[str, list[Grant]] = {}
             is_void = exists().where(_NAMESAKE, tables.c.owner_id != grants.c.owner_id)
             for grant in (
-                each for each in described(run.tx.db, managed_by(run.caller), ~is_void) if not (each.agreement or each.share)
+                each
+                for each in described(run.tx.db, managed_by(run.caller), ~is_void)
+                if not (each.agreement or each.share)
             ):
                 state = self.resource(run.caller, grant).declared
                 # On a schema, the owner need not be named.

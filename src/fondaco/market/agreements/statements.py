@@ -19,7 +19,8 @@ from fondaco.usage.billing.coverage import moment
 from fondaco.usage.records import Records
 
 _USES = """
-SELECT agreement_id, count(*) AS uses, sum(bytes_sent)::BIGINT AS bytes_sent FROM agreement_uses
+SELECT agreement_id, count(*) FILTER (what <> 'shared file') AS uses, sum(bytes_sent)::BIGINT AS bytes_sent
+FROM agreement_uses
 WHERE started_at >= {} AND started_at < {} AND agreement_id IN (FROM wanted) GROUP BY agreement_id"""
 
 

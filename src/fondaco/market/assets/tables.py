@@ -8,7 +8,8 @@ from fondaco.access import rights
 from fondaco.core.errors import InvalidRequest
 from fondaco.governed.workspace import full_name
 from fondaco.market.assets.spec import AssetSpec, Setting
-from fondaco.tables.paths import WrittenPath
+from fondaco.tables import heads
+from fondaco.tables.paths import WrittenPath, parse_path
 
 
 class TableAsset(AssetSpec, frozen=True):
@@ -23,6 +24,12 @@ class TableAsset(AssetSpec, frozen=True):
         table = rights.require(setting.db, setting.owner, name, "own", any_kind=self.kind != "stream")
         if table.is_temporary:
             raise InvalidRequest("A temporary table cannot be published.")
+        # A stream's fields may still come.
+        if table.kind != "stream":
+            definition = heads.head_of(setting.db, table).definition
+            for column in self.columns or ():
+                if not definition.column(str(parse_path(column)[0])):
+                    raise InvalidRequest(f"{table.name!r} has no column {str(column)[:200]!r}.")
         return self.model_copy(update={"table": table.name})
 
     def on_listing(self) -> dict[str, Any]:
