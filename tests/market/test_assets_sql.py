@@ -251,3 +251,11 @@ def test_sql_that_cannot_run_is_not_published(product, seller, spec):
     with pytest.raises(InvalidRequest, match="The SQL of 'faulty' cannot run"):
         seller.products.change(product.name, assets={"faulty": spec})
     assert [each.name for each in seller.products.get(product.name).assets] == ["orders"]
+
+
+def test_a_filters_time_of_day_counts_against_a_date(seller):
+    seller.sql("CREATE TABLE days AS SELECT DATE '2030-01-01' + range::INT AS day FROM range(3)")
+    entity = {"dataset": "days", "dimensions": {"day": "day"}, "measures": {"n": {"aggregate": "count"}}}
+    model = {"kind": "logical_model", "entities": {"days": entity}}
+    seller.products.publish("p", "public.days", assets={"m": model})
+    assert [row[0] for row in seller.assets.query("p", "m", ["n"], filters=[("day", ">=", "2030-01-02 12:00")])] == [1]

@@ -106,3 +106,14 @@ def test_datacontract_lint_accepts_exports(run, owner, seller, product, tmp_path
         lint(*each) for each in enumerate([*exports, exports[0].replace("logicalType: string", "logicalType: text")])
     ]
     assert [each.wait() for each in started] == [0, 0, 0, 1]
+
+
+def test_a_fraction_is_no_integer_and_a_query_may_end_in_a_comment(seller, product):
+    document = seller.contracts.export("orders")
+    document["schema"][0]["properties"][0]["quality"] = [
+        {"name": "listed", "metric": "invalidValues", "arguments": {"validValues": [0, 1, 2.0, 2.6]}, "mustBe": 0},
+        {"name": "counted", "type": "sql", "query": "SELECT count(*) FROM {object}; -- all", "mustBe": 4},
+    ]
+    seller.contracts.put("orders", document)
+    found = {each.name: each for each in seller.contracts.check("orders")[0].checks}
+    assert (found["listed"].value, found["counted"].state) == (1, "passed")

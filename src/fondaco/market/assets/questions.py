@@ -18,6 +18,7 @@ from fondaco.market.assets.entities import LogicalModel
 from fondaco.market.assets.queries import Heading, enclosed
 
 _GRAINS = ("year", "quarter", "month", "week", "day", "hour", "minute")
+_WITH_TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]")
 _FRACTION = re.compile(r"[-+]?[0-9]*\.[0-9]+")
 _Value = str | bool | int | float
 # The entities on the way from that of a measure to another.
@@ -180,4 +181,7 @@ class Plan:
             # Text takes its field's type, which would round 5.4 to 5.
             rounds = f"regexp_matches(typeof({column}), 'INT(EGER)?$|^DECIMAL')"
             test = f"if({rounds}, TRY_CAST({column} AS DECIMAL(38, 18)) {comparison}, {test})"
+        elif any(isinstance(each, str) and _WITH_TIME.match(each) for each in values):
+            # And would cut the time off a day.
+            test = f"if(typeof({column}) = 'DATE', TRY_CAST({column} AS TIMESTAMP) {comparison}, {test})"
         return f"({column} IS NULL OR {test})" if wanted.op == "!=" else test

@@ -7,11 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from fondaco.engine.errors import InvalidSql
 from fondaco.engine.quoting import fold, identifier
 from fondaco.market.contracts import metrics
 from fondaco.market.contracts.clauses import Clause, Reading
 from fondaco.market.contracts.odcs import Document
 from fondaco.market.contracts.thresholds import NONE_AT_ALL, Threshold, hours_of, threshold_of
+from fondaco.sql.statements import lexer
 from fondaco.tasks import cron
 from fondaco.transformer.model import Field, TypedTable
 
@@ -130,7 +132,7 @@ def _of_rule(rule: Document, label: str, table: TypedTable | None, fields: Seque
         query = _PLACEHOLDER.sub(
             lambda found: f"_object{table.suffix}" if found[1] else column or found[0], str(rule.get("query"))
         )
-        return replace(check, sql=query.strip().rstrip(";"))
+        return replace(check, sql=_without_ending(query))
     unit, sql = rule.get("unit", "rows"), metrics.aggregate(rule["metric"], fields, rule["arguments"])
     if sql is None or unit not in ("rows", "percent"):
         return _kept(name, "Its metric, its arguments or its unit are not those of the standard's library.")
@@ -143,3 +145,11 @@ def _schedule_of(rule: Document) -> str | None:
     with suppress(ValueError):
         return cron.checked_schedule(rule.get("schedule", "")) if rule.get("scheduler", "cron") == "cron" else None
     return None
+
+
+def _without_ending(query: str) -> str:
+    """What does not parse is left for its run to report."""
+    try:
+        return ";".join(lexer.split(query)).strip()
+    except InvalidSql:
+        return query

@@ -76,6 +76,9 @@ def _text(field: Field) -> str:
 
 
 def _among(field: Field, values: list[Any]) -> str:
+    if field.type.endswith(("INT", "INTEGER")):
+        # The cast would round 2.6 to 3.
+        values = [each for each in values if not isinstance(each, float) or each.is_integer()]
     texts = [literal(str(each).lower() if isinstance(each, bool) else str(each)) for each in values if each is not None]
     if field.type in ("JSON", "VARCHAR"):
         return f"{_text(field)} IN ({', '.join(texts)})" if texts else "false"
