@@ -30,7 +30,8 @@ def test_help_imports_nothing_heavy():
 def test_every_command_takes_json_and_is_in_the_reference():
     for name, command in every_command():
         options = [each.opts[0] for each in command.params if each.opts[0].startswith("--")]
-        row = next((line for line in REFERENCE.splitlines() if line.startswith("|") and f"`{name}" in line), None)
+        rows = (line for line in REFERENCE.splitlines() if line.startswith("|"))
+        row = next((line for line in rows if f"`{name}" in line.split("|")[1]), None)
         assert row, name
         assert "--json" in options, name
         assert [option for option in options if option not in row] == ["--json"], name

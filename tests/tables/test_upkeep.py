@@ -108,7 +108,7 @@ def test_time_travel_sees_what_was_then_only_in_the_inbox(past):
 
 
 def test_a_dropped_stream_is_restored_whole(owner, stranger, orders):
-    owner.grant(orders, stranger.name)
+    grant = owner.grant(orders, stranger.name)
     send_and_flush(owner, orders, 1)
     owner.send(orders, [{"n": 2}])
     owner.call("DELETE", f"/streams/{orders}")
@@ -118,6 +118,7 @@ def test_a_dropped_stream_is_restored_whole(owner, stranger, orders):
         stranger.call("POST", f"/dropped-tables/{orders}/restore")
     owner.call("POST", f"/dropped-tables/{orders}/restore")
     assert numbers(stranger, f"{orders}__raw") == [1, 2]
+    owner.call("DELETE", f"/grants/{grant['id']}")
     owner.call("DELETE", f"/streams/{orders}")
     owner.stream(orders)
     with refused("name_taken"):

@@ -13,6 +13,7 @@ from fondaco.app import server
 from fondaco.cli.exits import ExitCode, Failure
 from fondaco.client.local import Announcement
 from fondaco.core.errors import FondacoError
+from fondaco.core.imports import keep_pandas_out
 from fondaco.core.settings import Settings
 
 log = structlog.get_logger()
@@ -34,6 +35,7 @@ def settings_with(**options: Any) -> Settings:
 
 def host(settings: Settings, on_ready: Callable[[str, str, Path], None]) -> None:
     """`on_ready` gets the HTTP and Postgres URLs and the data directory. It must not block."""
+    keep_pandas_out()
     data = settings.data.expanduser().resolve()
     announcement = Announcement(data)
     started = False

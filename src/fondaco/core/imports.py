@@ -1,4 +1,4 @@
-"""Keeps a heavy library out of a helper process."""
+"""Keeps a heavy library out of the server and its helper processes."""
 
 import sys
 

@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
 from typing import Any, TypeVar
 
+from fondaco.core.imports import keep_pandas_out
+
 T = TypeVar("T")
 _IDLE_SECONDS = 20
 _NICENESS = 10
@@ -50,6 +52,7 @@ class Workers:
 
 
 def _start() -> None:
+    keep_pandas_out()
     # It yields to ingest, and leaves it to the server to end it.
     os.nice(_NICENESS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
