@@ -54,6 +54,8 @@ def use_accounts_and_grants(admin):
 
     spare = admin.tokens.create(principal=account.principal, description="spare")
     admin.tokens.revoke(spare.id)
+    assert admin.sessions.link().url.startswith(f"{admin.url}/sign-in/link/")
+    admin.sessions.end_all()
     assert [token.id for token in admin.tokens.list(principal=account.principal) if token.revoked_at] == [spare.id]
     admin.service_accounts.deactivate(account.principal)
     assert admin.service_accounts.list()[0].deactivated_at

@@ -163,7 +163,7 @@ def test_a_read_under_an_agreement_is_one_use(owner, client, stranger):
 
 
 def test_links_expire_and_copies_are_bounded_and_cleaned_up(start_node):
-    node = start_node(sharing={"tenant_copies_mb": 600 / 2**20, "public_url": "https://data.example"})
+    node = start_node(sharing={"tenant_copies_mb": 600 / 2**20}, public_url="https://data.example")
     owner = node.operator.new_tenant()
     bank, address = share_orders(owner)
     sharer, folder = Sharer(node.url, bank.token), node.data / "tables" / "shared"

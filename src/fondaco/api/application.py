@@ -1,9 +1,12 @@
 """Assembles the REST interface."""
 
+from collections.abc import Callable
+from typing import Any
+
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.types import Lifespan
+from starlette.types import ASGIApp, Lifespan
 
 from fondaco import __version__
 from fondaco.api import problems
@@ -31,6 +34,7 @@ from fondaco.api.routes import (
     operations,
     privacy,
     products,
+    sessions,
     shares,
     sql,
     sso,
@@ -45,8 +49,14 @@ from fondaco.api.services import Services
 from fondaco.core.errors import FondacoError
 from fondaco.core.settings import Settings
 
+# The framework's records of failed validation would hold what users sent.
+NO_TELEMETRY: Any = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
 
-def create_api(services: Services, settings: Settings, lifespan: Lifespan[FastAPI]) -> Gateway:
+
+def create_api(
+    services: Services, settings: Settings, lifespan: Lifespan[FastAPI], portal: Callable[[], ASGIApp]
+) -> Gateway:
+    """`portal` is called when the first page is asked for."""
     problem = {problems.MEDIA_TYPE: {"schema": problems.ProblemDocument.model_json_schema()}}
     api = FastAPI(
         title="Fondaco",
@@ -55,13 +65,12 @@ def create_api(services: Services, settings: Settings, lifespan: Lifespan[FastAP
         # The stock documentation pages load their scripts from other sites.
         docs_url=None,
         redoc_url=None,
-        # Its records of failed validation would hold what users sent.
-        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        telemetry=NO_TELEMETRY,
         redirect_slashes=False,
         responses={"default": {"description": "A problem document (RFC 9457).", "content": problem}},
         generate_unique_id_function=lambda route: route.name,
     )
-    api.state.services = services
+    api.state.services, api.state.settings = services, settings
     for kind in (FondacoError, RequestValidationError, HTTPException, Exception):
         api.add_exception_handler(kind, problems.handle)
     ways_in = (files, kafka, folders, hooks)
@@ -91,9 +100,10 @@ def create_api(services: Services, settings: Settings, lifespan: Lifespan[FastAP
         manifests,
         access,
         identity,
+        sessions,
         sso,
         notifications,
         operations,
     ):
         api.include_router(module.router)
-    return Gateway(api, services, settings)
+    return Gateway(api, portal, services, settings)

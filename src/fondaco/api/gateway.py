@@ -1,8 +1,10 @@
-"""The first stop of every request: events take the short way, and the rest go to the framework."""
+"""The first stop of every request: events take the short way, and the rest go to the framework or the portal."""
 
 import asyncio
 import re
 import time
+from collections.abc import Callable
+from functools import cache
 
 import msgspec
 import structlog
@@ -17,18 +19,23 @@ from fondaco.api.ingest import PREFIX, SUFFIX, IngestRoute
 from fondaco.api.services import Services
 from fondaco.core.errors import FondacoError
 from fondaco.core.settings import MB, Settings
+from fondaco.sharing.service import PREFIX as DELTA_SHARING
 from fondaco.sources.hooks.entrances import PREFIX as HOOKS
 from fondaco.streams.compression import codec_of, decompress
 from fondaco.streams.errors import InvalidJson
 
 log = structlog.get_logger()
+_FOR_PROGRAMS = ("/v1/", "/api/", "/healthz", "/metrics", "/openapi.json", DELTA_SHARING)
 _UPLOAD = re.compile(r"/v1/(streams/[^/]+/files|tables/[^/]+/rows)")
 
 
 class Gateway:
-    def __init__(self, framework: ASGIApp, services: Services, settings: Settings) -> None:
+    def __init__(
+        self, framework: ASGIApp, portal: Callable[[], ASGIApp], services: Services, settings: Settings
+    ) -> None:
         in_flight_bytes, timeout = int(settings.streams.max_in_flight_mb * MB), settings.streams.body_timeout_seconds
         self._framework = framework
+        self._portal = cache(portal)
         events = Bodies(in_flight_bytes, timeout)
         self._ingest = IngestRoute(services.ingest, events)
         self._hooks = HookRoute(services.hooks.deliveries, events, settings.streams)
@@ -42,6 +49,8 @@ class Gateway:
         if scope["type"] != "http":
             return await self._framework(scope, receive, send)
         path = scope["path"]
+        if not path.startswith(_FOR_PROGRAMS):
+            return await self._answer(await asyncio.to_thread(self._portal), scope, receive, send)
         posts_to_stream = path.startswith(PREFIX) and path.count("/") == 4 and scope["method"] == "POST"
         try:
             if posts_to_stream and path.endswith(SUFFIX):
@@ -83,14 +92,18 @@ class Gateway:
     async def _to_framework(self, body: bytes | None, scope: Scope, receive: Receive, send: Send) -> None:
         unread: list[Message] = []
         if body is not None:
-            # It is JSON, whatever curl calls it. No cookie authorises, so this opens nothing to other sites.
+            # It is JSON, whatever curl calls it. No cookie authorises here, so this opens nothing to other sites.
             headers = [header for header in scope["headers"] if header[0] != b"content-type"]
             scope["headers"] = [*headers, (b"content-type", b"application/json")]
             unread.append({"type": "http.request", "body": body})
-        status, started = 0, time.perf_counter()
 
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
+
+        await self._answer(self._framework, scope, receive_again, send)
+
+    async def _answer(self, application: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+        status, started = 0, time.perf_counter()
 
         async def send_noting_status(message: Message) -> None:
             nonlocal status
@@ -98,7 +111,7 @@ class Gateway:
             await send(message)
 
         try:
-            await self._framework(scope, receive_again, send_noting_status)
+            await application(scope, receive, send_noting_status)
         except Exception as error:
             # The answer has begun. Left unfinished, it makes the server cut the connection, which a client notices.
             cause = error.__cause__ or error

@@ -10,5 +10,7 @@ READING_ROUTES = frozenset(
         "list_received_shares",
         "list_notifications",
         "whoami",
+        "create_sign_in_link",
+        "end_sessions",
     }
 )

@@ -12,6 +12,7 @@ from fondaco.access.ownership import Ownership
 from fondaco.advisor.service import Advisor
 from fondaco.api.read_only import READING_ROUTES
 from fondaco.core.notifications.service import Notifications
+from fondaco.core.settings import Settings
 from fondaco.governed.definitions import Definitions
 from fondaco.governed.descriptions import Descriptions
 from fondaco.governed.masking import Masking
@@ -20,6 +21,7 @@ from fondaco.identity.accounts import Accounts
 from fondaco.identity.audit import Audit
 from fondaco.identity.groups import Groups
 from fondaco.identity.models import Caller
+from fondaco.identity.sessions import Sessions
 from fondaco.identity.sso.service import SingleSignOn
 from fondaco.identity.tenants import Tenants
 from fondaco.identity.tokens import Tokens
@@ -55,6 +57,7 @@ from fondaco.usage.service import Usage
 @dataclass(frozen=True)
 class Services:
     tokens: Tokens
+    sessions: Sessions
     tenants: Tenants
     accounts: Accounts
     groups: Groups
@@ -96,6 +99,15 @@ class Services:
     market: Market
     sharing: Sharing
     erasures: Erasures
+
+
+def base_url(request: Request) -> str:
+    """The address that users see, with no slash at its end."""
+    settings: Settings = request.app.state.settings
+    asked = request.base_url
+    if settings.allow_plaintext and request.headers.get("x-forwarded-proto") == "https":
+        asked = asked.replace(scheme="https")
+    return (settings.public_url or str(asked)).rstrip("/")
 
 
 async def _services(request: Request) -> Services:

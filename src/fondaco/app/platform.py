@@ -34,6 +34,7 @@ from fondaco.governed.readers import Readers
 from fondaco.identity.accounts import Accounts
 from fondaco.identity.audit import Audit
 from fondaco.identity.groups import Groups
+from fondaco.identity.sessions import Sessions
 from fondaco.identity.sso.service import SingleSignOn
 from fondaco.identity.tenants import Tenants
 from fondaco.identity.tokens import Tokens
@@ -161,6 +162,7 @@ class Platform:
         self.services = Services(
             **vars(declarable),
             tokens=tokens,
+            sessions=Sessions(store, tokens, settings.identity),
             audit=Audit(store),
             ownership=Ownership(store),
             readers=readers,

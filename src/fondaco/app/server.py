@@ -6,9 +6,11 @@ import socket
 import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
+from typing import NamedTuple
 
 import structlog
 import uvicorn
+from starlette.types import ASGIApp
 
 from fondaco import __version__
 from fondaco.api.application import create_api
@@ -21,13 +23,21 @@ from fondaco.pgwire.backend import Backend
 from fondaco.pgwire.listener import Listener
 
 log = structlog.get_logger()
-Ready = Callable[[str, str], None]
 _DEFAULT_POSTGRES_PORT = 8432
+
+
+class Addresses(NamedTuple):
+    url: str
+    postgres_url: str
+    sign_in_link: str
+
+
+Ready = Callable[[Addresses], None]
 
 
 class Server(uvicorn.Server):
     def __init__(self, settings: Settings, on_ready: Ready, clock: Clock | None = None) -> None:
-        """`on_ready` gets the HTTP and Postgres URLs once both are served. It must not block the event loop."""
+        """`on_ready` is called once HTTP and Postgres are served. It must not block the event loop."""
         tls = _tls(settings)
         with ExitStack() as on_failure:
             self._listener = on_failure.enter_context(_listen(settings, settings.port))
@@ -46,7 +56,7 @@ class Server(uvicorn.Server):
         self._on_ready = on_ready
         super().__init__(
             uvicorn.Config(
-                create_api(self.platform.services, settings, self._running),
+                create_api(self.platform.services, settings, self._running, self._portal),
                 loop="uvloop",
                 http="httptools",
                 ws="none",
@@ -63,6 +73,18 @@ class Server(uvicorn.Server):
             )
         )
 
+    def _portal(self) -> ASGIApp:
+        # Late, so that a server which only programs use starts sooner and stays smaller.
+        from fondaco.portal.application import create_portal
+
+        return create_portal(self.platform.services, self.platform.settings, self.postgres_url)
+
+    def _sign_in_link(self) -> str:
+        """For the operator."""
+        services = self.platform.services
+        operator = services.tokens.authenticate(self.platform.directory.token.read_text().strip())
+        return services.sessions.new_link(operator, self.platform.settings.public_url or self.url).url
+
     def serve_until_stopped(self) -> None:
         self.run([self._listener])
 
@@ -72,7 +94,7 @@ class Server(uvicorn.Server):
             self._postgres.start()
             data = str(self.platform.directory.path)
             log.info("ready", url=self.url, postgres=self.postgres_url, data=data, version=__version__)
-            self._on_ready(self.url, self.postgres_url)
+            self._on_ready(Addresses(self.url, self.postgres_url, self._sign_in_link()))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._postgres.begin_stop()

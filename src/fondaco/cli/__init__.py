@@ -13,6 +13,7 @@ from fondaco.cli.exits import report
 COMMANDS = {
     "serve": "Start the server.",
     "demo": "Start a server with sample data, and say what to try.",
+    "portal": "Open the web interface, signed in.",
     "send": "Send events from files or standard input.",
     "resend": "Send the events that a Python program could not deliver.",
     "load": "Load CSV, Excel, Parquet or JSON files.",

@@ -33,16 +33,16 @@ def settings_with(**options: Any) -> Settings:
         raise Failure(f"A FONDACO_* setting cannot be read: {error}.") from None
 
 
-def host(settings: Settings, on_ready: Callable[[str, str, Path], None]) -> None:
-    """`on_ready` gets the HTTP and Postgres URLs and the data directory. It must not block."""
+def host(settings: Settings, on_ready: Callable[[server.Addresses, Path], None]) -> None:
+    """`on_ready` also gets the data directory. It must not block."""
     keep_pandas_out()
     data = settings.data.expanduser().resolve()
     announcement = Announcement(data)
     started = False
 
-    def announce(url: str, postgres_url: str) -> None:
+    def announce(addresses: server.Addresses) -> None:
         nonlocal started
-        announcement.publish(url)
+        announcement.publish(addresses.url)
         try:
             announcement.list_for_user()
         except OSError as error:
@@ -51,7 +51,7 @@ def host(settings: Settings, on_ready: Callable[[str, str, Path], None]) -> None
         for stop in (signal.SIGINT, signal.SIGTERM):
             _precede_handler(stop, announcement.withdraw)
         started = True
-        on_ready(url, postgres_url, data)
+        on_ready(addresses, data)
 
     try:
         server.serve(settings, announce)

@@ -37,6 +37,7 @@ from fondaco.client.nouns.quarantine import Quarantine
 from fondaco.client.nouns.queries import Parameters, Queries, QueryOptions
 from fondaco.client.nouns.server import Server
 from fondaco.client.nouns.service_accounts import ServiceAccounts
+from fondaco.client.nouns.sessions import Sessions
 from fondaco.client.nouns.shares import Shares
 from fondaco.client.nouns.sso import SingleSignOn
 from fondaco.client.nouns.stability import Stability
@@ -115,6 +116,7 @@ class Client:
         self.tenants = Tenants(api)
         self.topics = Topics(api)
         self.tokens = Tokens(api)
+        self.sessions = Sessions(api)
         self.users = Users(api)
         self.warehouses = Warehouses(api)
         self.watches = Watches(api)

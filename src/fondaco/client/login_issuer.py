@@ -86,6 +86,19 @@ class IssuerClient:
                 answer = self._await_device(endpoints, device, tell)
             else:
                 answer = self._await_browser(endpoints, tell, open_browser)
+        return self._first_login(endpoints, answer)
+
+    def authorization_page(self, redirect_url: str, state: str, verifier: str) -> str:
+        """For a web server, which takes the browser's return itself and passes it to `redeem`."""
+        with self._translating_errors():
+            return self._page(self._discover(), redirect_url, state, verifier)
+
+    def redeem(self, answer: Mapping[str, str], redirect_url: str, verifier: str) -> Login:
+        with self._translating_errors():
+            endpoints = self._discover()
+            return self._first_login(endpoints, self._exchange(endpoints, answer, redirect_url, verifier))
+
+    def _first_login(self, endpoints: _Endpoints, answer: Mapping[str, Any]) -> Login:
         login = self._with_tokens(Login("", self._issuer, endpoints.token_endpoint), answer)
         if not login.token:
             raise Misconfigured(
@@ -140,22 +153,26 @@ class IssuerClient:
     def _await_browser(self, endpoints: _Endpoints, tell: Tell, open_browser: bool) -> Mapping[str, Any]:
         verifier, state = secrets.token_urlsafe(48), secrets.token_urlsafe(24)
         with Redirect(state) as redirect:
-            page, _ = self._oauth.create_authorization_url(
-                self._safe(endpoints.authorization_endpoint or ""),
-                state,
-                verifier,
-                redirect_uri=redirect.url,
-                **self._wanted,
-            )
+            page = self._page(endpoints, redirect.url, state, verifier)
             tell(f"To sign in, open this page in a browser on this machine: {page}")
             answer = redirect.wait(page if open_browser else None, _LONGEST_WAIT_SECONDS)
         if answer is None:
             raise _too_late()
+        return self._exchange(endpoints, answer, redirect.url, verifier)
+
+    def _page(self, endpoints: _Endpoints, redirect_url: str, state: str, verifier: str) -> str:
+        endpoint = self._safe(endpoints.authorization_endpoint or "")
+        asked = {"redirect_uri": redirect_url, **self._wanted}
+        return str(self._oauth.create_authorization_url(endpoint, state, verifier, **asked)[0])
+
+    def _exchange(
+        self, endpoints: _Endpoints, answer: Mapping[str, str], redirect_url: str, verifier: str
+    ) -> Mapping[str, Any]:
         if answer.get("iss", self._issuer.url) != self._issuer.url:
             raise Misconfigured(f"The browser came back from another issuer than {self._issuer.url}.")
         if "code" not in answer:
             raise OAuth2Error(answer.get("error_description"), error=answer.get("error", "no_code"))
-        return self._fetch(endpoints, code=answer["code"], code_verifier=verifier, redirect_uri=redirect.url)
+        return self._fetch(endpoints, code=answer["code"], code_verifier=verifier, redirect_uri=redirect_url)
 
     def _fetch(self, endpoints: _Endpoints, **grant: str) -> Mapping[str, Any]:
         return dict(self._oauth.fetch_token(endpoints.token_endpoint, **grant, **self._as_public_client))

@@ -21,6 +21,8 @@ class IdentitySettings(Section, frozen=True):
     token_days: float = Field(default=90, gt=0, description="Lifetime of a token, unless its maker sets one.")
     max_token_days: float = Field(default=730, gt=0, description="Longest lifetime of a token.")
     invitation_days: float = Field(default=7, gt=0, description="Lifetime of an invitation.")
+    session_hours: float = Field(default=12, gt=0, le=10**4, description="Lifetime of a session in the portal.")
+    link_minutes: float = Field(default=15, gt=0, le=10**4, description="Lifetime of a one-time link to the portal.")
 
 
 class StreamSettings(Section, frozen=True):
@@ -162,9 +164,6 @@ class NotificationSettings(Section, frozen=True):
 
 
 class SharingSettings(Section, frozen=True):
-    public_url: str | None = Field(
-        default=None, pattern=r"^https?://[^\s?#]+$", description="For profiles and links. By default, the request's."
-    )
     max_recipients: int = Field(default=100, ge=0, description="Read-only tenants that one tenant may have.")
     link_seconds: float = Field(default=1800, gt=0, le=86_400, description="Lifetime of a link to a shared file.")
     tenant_copies_mb: float = Field(default=10_240, gt=0, description="Disk for the copies that one tenant pays for.")
@@ -183,6 +182,9 @@ class Settings(BaseSettings):
     tls_cert: Path | None = Field(default=None, description="Certificate chain (PEM); turns on HTTPS.")
     tls_key: Path | None = Field(default=None, description="Private key of the certificate (PEM).")
     allow_plaintext: bool = Field(default=False, description="Serve plain HTTP beyond loopback, behind a TLS proxy.")
+    public_url: str | None = Field(
+        default=None, pattern=r"^https?://[^\s/?#]+/?$", description="The address that users see, behind a proxy."
+    )
     shutdown_seconds: int = Field(default=20, ge=0, description="Time that running requests get at shutdown.")
     max_request_mb: float = Field(default=8, gt=0, description="Largest request other than events and files.")
     secret_key: SecretStr | None = Field(

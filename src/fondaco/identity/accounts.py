@@ -64,18 +64,22 @@ class Accounts:
             tx.record(caller, "user.invited", name, admin=admin)
         return Invitation(name=name, invitation=secret, expires_at=expires_at)
 
-    def accept(self, secret: str) -> NewToken:
+    def invitee(self, secret: str) -> str:
+        is_open = (invitations.c.digest == digest(secret)) & (invitations.c.expires_at > self._store.clock.now())
         with self._store.read() as db:
-            # Checked before the write lock is taken, since anyone can call this.
-            exists = db.execute(select(invitations).where(invitations.c.digest == digest(secret))).first()
-        refusal = Unauthenticated("This invitation is unknown, used or expired. Ask for a new one.")
-        if not exists:
-            raise refusal
+            name: str | None = db.scalar(select(invitations.c.name).where(is_open))
+        if name is None:
+            raise _spent_invitation()
+        return name
+
+    def accept(self, secret: str) -> NewToken:
+        # Checked before the write lock is taken, since anyone can call this.
+        self.invitee(secret)
         with self._store.transaction() as tx:
             used = delete(invitations).where(invitations.c.digest == digest(secret)).returning(invitations)
             invitation = tx.db.execute(used).first()
-            if invitation is None or invitation.expires_at <= tx.now:
-                raise refusal
+            if invitation is None:
+                raise _spent_invitation()
             user = principals.add(
                 tx,
                 invitation.tenant_id,
@@ -137,6 +141,10 @@ def add_service_account(tx: Transaction, caller: Caller, name: str, manager: str
     account = principals.add(tx, caller.tenant_id, name, "service_account", manager_id=manager_id, author_id=caller.id)
     tx.record(caller, "service_account.created", name, owner_id=manager_id)
     return account
+
+
+def _spent_invitation() -> Unauthenticated:
+    return Unauthenticated("This invitation is unknown, used or expired. Ask for a new one.")
 
 
 def _step_down(tx: Transaction, account: Principal) -> None:

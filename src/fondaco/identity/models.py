@@ -112,6 +112,11 @@ class Invitation(Model, frozen=True):
     expires_at: datetime
 
 
+class SignInLink(Model, frozen=True):
+    url: str = Field(description="Good for one use.")
+    expires_at: datetime
+
+
 class Member(Model, frozen=True):
     name: str
     admin: bool

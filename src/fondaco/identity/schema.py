@@ -81,3 +81,13 @@ invitations = Table(
     Column("invited_by", ForeignKey("principals.id"), nullable=False),
     Column("expires_at", Moment, nullable=False),
 )
+
+sessions = Table(
+    "sessions",
+    control,
+    Column("digest", String, primary_key=True),
+    Column("kind", String, nullable=False),
+    Column("principal_id", ForeignKey("principals.id"), nullable=False, index=True),
+    Column("sealed", String, nullable=False),
+    Column("expires_at", Moment, nullable=False, index=True),
+)

@@ -22,7 +22,6 @@ PREFIX = "/delta-sharing"
 class Sharing:
     def __init__(self, machinery: Machinery, stores: Stores, tokens: Tokens, usage: Usage, vault: Vault) -> None:
         store, settings = machinery.store, machinery.settings.sharing
-        self._public_url = settings.public_url
         self.shares = Shares(store, machinery.grants, machinery.granting)
         self.recipients = Recipients(store, tokens, self.shares, settings)
         self.catalogue = Catalogue(store, stores.transformer)
@@ -33,14 +32,10 @@ class Sharing:
     def jobs(self) -> list[Job]:
         return [Job("shared copies", 60, self.copies.tidy, waits_first=True)]
 
-    def endpoint(self, asked_at: str) -> str:
-        """`asked_at` is the server's address as the caller has it."""
-        return (self._public_url or asked_at).rstrip("/") + PREFIX
-
-    def credentials(self, token: NewToken, asked_at: str) -> Credentials:
+    def credentials(self, token: NewToken, base_url: str) -> Credentials:
         profile = {
             "shareCredentialsVersion": 1,
-            "endpoint": self.endpoint(asked_at),
+            "endpoint": base_url + PREFIX,
             "bearerToken": token.token,
             "expirationTime": f"{token.expires_at:%Y-%m-%dT%H:%M:%SZ}",
         }

@@ -12,7 +12,7 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.routing import APIRoute
 
 from fondaco.api import problems
-from fondaco.api.services import App
+from fondaco.api.services import App, base_url
 from fondaco.core.errors import NotFound
 from fondaco.identity.models import Caller
 from fondaco.sharing.catalogue import Offer
@@ -118,7 +118,7 @@ async def delta_metadata(app: App, reader: Reader, offer: Offered, request: Requ
 async def delta_query(
     app: App, reader: Reader, offer: Offered, marks_end: MarksEnd, request: Request, body: TableQuery | None = None
 ) -> Response:
-    files_url = f"{app.sharing.endpoint(str(request.base_url))}/files"
+    files_url = f"{base_url(request)}{PREFIX}/files"
     answer = await app.sharing.protocol.query(reader, offer, body or TableQuery(), files_url, marks_end=marks_end)
     return _lines(answer, f";{_MARKS_END}=true" * marks_end)
 

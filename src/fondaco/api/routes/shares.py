@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fastapi import APIRouter, Request
 
-from fondaco.api.services import App, Me
+from fondaco.api.services import App, Me, base_url
 from fondaco.sharing.models import (
     Credentials,
     ProfileRequest,
@@ -58,13 +58,13 @@ def list_received_shares(app: App, me: Me) -> dict[str, Sequence[ReceivedTable]]
 def create_sharing_profile(app: App, me: Me, request: Request, body: ProfileRequest) -> Credentials:
     """A new token of yours, as a Delta Sharing profile. It has all of its holder's rights."""
     token = app.tokens.create(me, body.principal, "Delta Sharing profile", body.days)
-    return app.sharing.credentials(token, str(request.base_url))
+    return app.sharing.credentials(token, base_url(request))
 
 
 @router.post("/recipients")
 def create_recipient(app: App, me: Me, request: Request, body: RecipientRequest) -> Credentials:
     """Create a read-only tenant, and get its first token."""
-    return app.sharing.credentials(app.sharing.recipients.create(me, body), str(request.base_url))
+    return app.sharing.credentials(app.sharing.recipients.create(me, body), base_url(request))
 
 
 @router.get("/recipients")
@@ -76,7 +76,7 @@ def list_recipients(app: App, me: Me) -> dict[str, Sequence[Recipient]]:
 @router.post("/recipients/{name}/tokens")
 def rotate_recipient_token(app: App, me: Me, request: Request, name: str, body: Rotation) -> Credentials:
     """A new token for one of its people, in the place of their others."""
-    return app.sharing.credentials(app.sharing.recipients.rotate(me, name, body), str(request.base_url))
+    return app.sharing.credentials(app.sharing.recipients.rotate(me, name, body), base_url(request))
 
 
 @router.delete("/recipients/{name}/tokens/{person}", status_code=204)

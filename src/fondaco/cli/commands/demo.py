@@ -4,7 +4,6 @@ import signal
 import socket
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +33,7 @@ def demo(
     tours: list[Future[None]] = []
     with ThreadPoolExecutor(1) as guide:
         hosting.host(
-            settings, lambda *places: tours.append(guide.submit(partial(_begin_tour, as_json=as_json), *places))
+            settings, lambda at, data: tours.append(guide.submit(_begin_tour, at.url, at.postgres_url, data, as_json))
         )
     for each in tours:
         each.result()

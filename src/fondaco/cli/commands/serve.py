@@ -24,15 +24,17 @@ def serve(
     as_json: AsJson = False,
 ) -> None:
     """Start the server. Options override the FONDACO_* settings."""
+    from fondaco.app.server import Addresses
     from fondaco.cli import hosting
     from fondaco.cli.output import print_json
 
-    def on_ready(url: str, postgres_url: str, folder: Path) -> None:
+    def on_ready(addresses: Addresses, folder: Path) -> None:
         if as_json:
-            print_json({"url": url, "postgres_url": postgres_url, "data": str(folder)})
+            print_json({**addresses._asdict(), "data": str(folder)})
         else:
-            print(f"Fondaco is ready at {url}. The operator's token is in {folder / 'token'}.")
-            print(f"Postgres clients connect to {postgres_url}/main, with the token as the password.", flush=True)
+            print(f"Fondaco is ready at {addresses.url}. The operator's token is in {folder / 'token'}.")
+            print(f"Postgres clients connect to {addresses.postgres_url}/main, with the token as the password.")
+            print(f"This link signs you in to the portal, once: {addresses.sign_in_link}", flush=True)
 
     settings = hosting.settings_with(
         data=data,

@@ -1,0 +1,25 @@
+"""Users' Markdown as HTML that can run nothing, load nothing and pose as no part of the page."""
+
+import nh3
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+_TAGS = "a blockquote br code em h3 h4 h5 h6 hr li ol p pre s strong table tbody td th thead tr ul"
+_CLEANER = nh3.Cleaner(
+    tags=set(_TAGS.split()),
+    attributes={"a": {"href", "title"}, "ol": {"start"}},
+    url_schemes={"http", "https", "mailto"},
+    link_rel="noopener noreferrer nofollow ugc",
+    # What scrolls must be within the keyboard's reach.
+    set_tag_attribute_values={"pre": {"tabindex": "0"}, "table": {"tabindex": "0"}},
+)
+
+
+def markdown(text: str) -> Markup:
+    tokens = _PARSER.parse(text)
+    for token in tokens:
+        if token.type.startswith("heading"):
+            # The page has the first two levels.
+            token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
+    return Markup(_CLEANER.clean(_PARSER.renderer.render(tokens, _PARSER.options, {})))

@@ -1,0 +1,5 @@
+"""The desk pages."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The lineage pages."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The market pages."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The streams pages."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

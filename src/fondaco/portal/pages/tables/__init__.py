@@ -1,0 +1,5 @@
+"""The tables pages."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The workbench pages."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
