@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test quick lint format bench constraints
 
-demo: $(VENV)/.product ## Start Fondaco with sample data
+demo: $(VENV)/.product ## Start Fondaco with a sample marketplace, and open it
 	@$(BIN)/fondaco demo
 
 test: lint ## Everything that CI runs

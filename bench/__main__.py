@@ -13,6 +13,7 @@ from bench import (
     manifests,
     masks,
     pii,
+    portal,
     postgres,
     queries,
     search,
@@ -31,7 +32,7 @@ BENCHMARKS = {
         *(typed.narrow, typed.wide, typed.aggregates, masks.policies, queries.scan, queries.small_query),
         *(kafka.draining, kafka.kafka_latency, manifests.applying, writes.create_table, postgres.wire),
         *(usage.recording, usage.questions, lineage.impact, advice.clustering, advice.no_advice),
-        *(pii.scanning, pii.other_locales, search.searching, gate.gate, sharing.shared_reads),
+        *(pii.scanning, pii.other_locales, search.searching, gate.gate, sharing.shared_reads, portal.pages),
     )
 }
 

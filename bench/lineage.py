@@ -32,7 +32,7 @@ def impact(events, _path):
         fondaco.sql("SELECT s0.status, t.total FROM bench.s0 JOIN bench.t USING (order_id) WHERE s0.total > 5")
         time.sleep(5)
         multiply_records(fondaco.data)
-        derive_tables(fondaco.data)
+        derive_tables(fondaco.data, TABLES)
         # The first answer waits for the index, and the pause for what follows the writes.
         fondaco.call("GET", "/lineage/bench.s1/upstream")
         time.sleep(5)
@@ -45,7 +45,7 @@ def impact(events, _path):
             yield Figure(f"lineage: {name}", took, " ms", detail, 300, None, True)
 
 
-def derive_tables(data):
+def derive_tables(data, count):
     """A tree under the stream, with the most used tables nearest to it.
 
     They are published as CREATE TABLE AS would publish them, but with no files. The server indexes them by itself.
@@ -54,9 +54,9 @@ def derive_tables(data):
     with store.read() as db:
         stream = catalog.find(db, TableName("main", "bench", "s0"))
     made = [(stream, {name: [Origin(Ancestor.of(stream), "", name, (name,), "copy")] for name in COLUMNS})]
-    for first in range(1, TABLES, 500):
+    for first in range(1, count, 500):
         with store.transaction() as tx:
-            for number in range(first, min(first + 500, TABLES)):
+            for number in range(first, min(first + 500, count)):
                 made.append(_derive(tx, number, *made[(number - 1) // FAN_OUT]))
     store.database.close()
 

@@ -10,8 +10,9 @@ import pytest
 
 from fondaco import Client
 from fondaco.cli.exits import ExitCode
-from fondaco.demo import order_batches, order_events, tour
+from fondaco.demo import order_batches, order_events, traffic
 from tests.cli.terminal import FONDACO, piped
+from tests.harness import eventually
 from tests.pgwire.clients import psql
 
 
@@ -63,11 +64,21 @@ def test_the_demo_loads_once_and_its_suggestions_work_as_pasted(tmp_path):
             for suggestion in demo["suggestions"]:
                 pasted = subprocess.run(suggestion["command"], shell=True, env=bare, cwd="/", capture_output=True)
                 assert (pasted.returncode, bool(pasted.stdout)) == (0, True), pasted
-            first = Client().streams.describe(tour.STREAM).statistics
+            client = Client()
+            grades = {each.name: each.grade for each in client.products.list()}
+            assert {name.partition(".")[0] for name in grades} == {"main", "logistics", "finance"}
+            assert set(grades.values()) == {"stable", "investigable", "internal"}
+            assert len(client.agreements.list(side="provider", state="requested")) == 1
+            assert "email" in [each.kind for each in client.pii.findings(state="open")]
+            (advice,) = client.advice.list()
+            client.advice.reject(advice.id)
+            first = client.streams.describe(traffic.ORDERS).statistics
+            eventually(lambda: client.streams.describe(traffic.ORDERS).statistics.events > first.events)
     with running_demo(FONDACO_PORT="0"):
-        second = Client().streams.describe(tour.STREAM).statistics
-    assert first.events >= tour.ORDERS
-    assert (second.events, second.quarantined) == (first.events, 3)
+        second = Client().streams.describe(traffic.ORDERS).statistics
+        assert Client().advice.list() == []
+    assert 10_000 < first.events < second.events < first.events + 1000
+    assert second.quarantined == 3
 
 
 def test_generated_orders_are_seeded_and_add_up():

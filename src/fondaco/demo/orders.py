@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 
 _START = datetime(2026, 1, 1, tzinfo=UTC)
-_ORDERS_AN_HOUR = 100
+ORDERS_AN_HOUR = 100
 _CUSTOMERS = 20_000
 _BASKETS = 20_000
 _PRODUCTS = 500
@@ -32,10 +32,10 @@ def order_events(count: int, seed: int = 0, first_id: int = 1) -> Iterator[bytes
     draw = random.Random(f"{seed}/{first_id}").getrandbits
     hour, hour_text = None, b""
     for order_id in range(first_id, first_id + count):
-        if order_id // _ORDERS_AN_HOUR != hour:
-            hour = order_id // _ORDERS_AN_HOUR
+        if order_id // ORDERS_AN_HOUR != hour:
+            hour = order_id // ORDERS_AN_HOUR
             hour_text = (_START + timedelta(hours=hour)).strftime("%Y-%m-%dT%H").encode()
-        second = order_id % _ORDERS_AN_HOUR * 3600 // _ORDERS_AN_HOUR + draw(5)
+        second = order_id % ORDERS_AN_HOUR * 3600 // ORDERS_AN_HOUR + draw(5)
         yield _ORDER % (
             order_id,
             hour_text,
@@ -48,6 +48,11 @@ def order_events(count: int, seed: int = 0, first_id: int = 1) -> Iterator[bytes
             customers[draw(24) % _CUSTOMERS],
             baskets[draw(24) % _BASKETS],
         )
+
+
+def order_id_at(moment: datetime) -> int:
+    """Of the first order in that hour."""
+    return (moment - _START) // timedelta(hours=1) * ORDERS_AN_HOUR
 
 
 def order_batches(count: int, batch_events: int = 10_000, seed: int = 0, first_id: int = 1) -> Iterator[bytes]:
