@@ -47,6 +47,14 @@ class Listings:
         with self._store.read() as db:
             return summaries(db, lookup.where(db, *wanted, *[products.c.state == state] * bool(state), limit=limit))
 
+    def of_tables(self, caller: Caller, table_names: Sequence[str], limit: int) -> Sequence[tuple[str, str]]:
+        """Pairs of one of these tables and a product that offers it."""
+        is_offered = (tables.c.name == assets.c.table_name) & (tables.c.owner_id == products.c.owner_id) & catalog.LIVE
+        pairs = select(assets.c.table_name, products.c.name).join_from(assets, products).join(tables, is_offered)
+        wanted = pairs.where(assets.c.table_name.in_(table_names), lookup.visible_to(caller)).distinct()
+        with self._store.read() as db:
+            return db.execute(wanted.order_by(products.c.name).limit(limit)).tuples().all()
+
     def history(self, caller: Caller, name: str, limit: int) -> Sequence[ProductVersion]:
         """Newest first. Its drafts are for its owners."""
         with self._store.snapshot() as db:
