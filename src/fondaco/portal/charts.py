@@ -63,6 +63,8 @@ def _drawing(
         allow_interruptions=True,
         dots_size=2.5,
         rounded_bars=2 if len(labels) <= 40 and kind != "stacked" else None,
+        # Its own choice of major lines overflows on very large numbers.
+        y_labels_major_every=1,
         min_scale=2,
         max_scale=5,
         order_min=0 if _are_whole(series) and _largest(series) < 10 else None,

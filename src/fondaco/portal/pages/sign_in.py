@@ -89,6 +89,8 @@ def sign_out(here: HereOrGuest, everywhere: Annotated[bool, Form()] = False) -> 
     here.app.sessions.end(here.session.secret)
     response = go_to(here.request, "/sign-in")
     cookies.clear(here.request, response, COOKIE)
+    # The workbench keeps its draft there.
+    response.headers["Clear-Site-Data"] = '"storage"'
     return response
 
 
