@@ -144,7 +144,7 @@ class Listings:
             shown, owner = cache(partial(self._columns_of, policy)), self._owners[table.owner_id]
             listing = Listing(name, table.description, shown, owner=owner, is_own=is_own, granted_as=table.name)
             if table.kind == "stream":
-                for suffix, columns in _tables_of(policy, states[table.id]):
+                for suffix, columns in tables_of(policy, states[table.id]):
                     found.append(listing._replace(name=name._replace(table=name.table + suffix), columns=columns.copy))
                 continue
             view = self._definitions[table.id].view
@@ -173,7 +173,7 @@ def listed(columns: Sequence[Column]) -> list[ListedColumn]:
     return [ListedColumn(column.name, column.type) for column in columns]
 
 
-def _tables_of(policy: Policy, state: State) -> Iterator[tuple[str, list[ListedColumn]]]:
+def tables_of(policy: Policy, state: State) -> Iterator[tuple[str, list[ListedColumn]]]:
     sight = policy.sight(state.model)
     for suffix, each in stream_tables.offered(state.model, state.options).items():
         if sight.shows_table(each.table):
