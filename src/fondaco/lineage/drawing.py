@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from fondaco.lineage.activity import Use
 from fondaco.lineage.builds import Places
 from fondaco.lineage.fields import TypedColumn
-from fondaco.lineage.links import Flow, Node
+from fondaco.lineage.links import Flow, Link, Node
 from fondaco.lineage.models import EdgeKind, Graph, GraphEdge, GraphNode
 from fondaco.lineage.sight import Sight
 from fondaco.lineage.walk import Step
@@ -32,6 +32,11 @@ def actors(sight: Sight, use: Use, tenant: str) -> Iterator[Node]:
         yield Node("application", use.client)
     if use.tenant != tenant:
         yield Node("tenant", use.tenant)
+
+
+def hidden_end(link: Link, *, downstream: bool) -> Shown:
+    """All that is hidden in a tenant is one node, so it tells neither how much there is nor what follows."""
+    return Shown("hidden", (link.reported_in or link.target.tenant) if downstream else "")
 
 
 class Drawing:
@@ -77,9 +82,8 @@ class Drawing:
         self.add(near, far, "typed", column.since, column.until)
 
     def add_hidden(self, near: Shown, step: Step) -> None:
-        """All that is hidden in a tenant is one node, so it tells neither how much there is nor what follows."""
-        tenant = (step.link.reported_in or step.far.node.tenant) if self._downstream else ""
-        self.add(near, Shown("hidden", tenant), step.link.kind, step.link.first_at, step.link.last_at)
+        link = step.link
+        self.add(near, hidden_end(link, downstream=self._downstream), link.kind, link.first_at, link.last_at)
 
     def add_use(self, near: Iterable[Shown], table: Node, use: Use) -> None:
         kind: EdgeKind = "read" if self._downstream else "wrote"

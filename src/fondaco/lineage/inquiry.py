@@ -27,7 +27,7 @@ class Inquiry:
         self.places = self.neighbours.places
         self.sight = Sight(db, caller, self.places)
         self.typed = cache(self._typed)
-        self._db = db
+        self.db = db
         node = Node("table", table.name, table.owner_id)
         keys = fields.keys_asked(db, table, suffix, self.typed(node), asked)
         if keys is None or (keys and not self.sight.knows_column(node, keys)):
@@ -52,7 +52,7 @@ class Inquiry:
         found = (
             column._replace(until=column.until or stream.dropped_at)
             for stream in streams
-            for column in fields.typed_columns(self._db, stream.id, node.name, self.window)
+            for column in fields.typed_columns(self.db, stream.id, node.name, self.window)
         )
         held = (each for each in found if self.window.holds(each.since, each.until))
         return [each for each in held if self.sight.knows_column(node, each.keys)]

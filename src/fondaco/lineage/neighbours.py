@@ -31,6 +31,7 @@ class Neighbours:
     def __init__(self, db: Connection, window: Window) -> None:
         self.places = Places(db, window.since)
         self.window = window
+        self.max_rows = _MAX_ROWS
         # Set once there were more links than one reading takes.
         self.is_cut = False
         self._db = db
@@ -87,8 +88,8 @@ class Neighbours:
     def _defined(self, condition: ColumnElement[bool]) -> Iterator[Link]:
         window = self.window
         in_force = (links.c.since <= window.until) & (links.c.until.is_(None) | (links.c.until > window.defined_since))
-        rows = self._db.execute(_DEFINED.where(condition, in_force).limit(_MAX_ROWS)).all()
-        self.is_cut |= len(rows) == _MAX_ROWS
+        rows = self._db.execute(_DEFINED.where(condition, in_force).limit(self.max_rows)).all()
+        self.is_cut |= len(rows) == self.max_rows
         for row in rows:
             kind, since, until, flows = row[6:]
             ended = until if until and until <= window.now else None
@@ -103,8 +104,8 @@ class Neighbours:
             .where(reported.c.last_at >= self.window.since, reported.c.first_at <= self.window.until)
             .group_by(*_REPORT)
         )
-        rows = self._db.execute(wanted.limit(_MAX_ROWS)).all()
-        self.is_cut |= len(rows) == _MAX_ROWS
+        rows = self._db.execute(wanted.limit(self.max_rows)).all()
+        self.is_cut |= len(rows) == self.max_rows
         for row in rows:
             reporter_id, tenant, first_at, last_at = row[6:]
             source, column = _reported_end(row.source_kind, row.source, row.source_owner_id or tenant)

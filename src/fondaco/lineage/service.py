@@ -5,6 +5,7 @@ import threading
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import timedelta
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -17,6 +18,9 @@ from fondaco.identity.models import Caller
 from fondaco.lineage import index
 from fondaco.lineage.activity import Access, Use, Wanted
 from fondaco.lineage.clusters import clusters_of
+from fondaco.lineage.exploring import starts
+from fondaco.lineage.exploring.exploration import Exploration
+from fondaco.lineage.exploring.models import Hub, Scene, SceneQuestion
 from fondaco.lineage.fields import typed_columns
 from fondaco.lineage.impact import Assessment
 from fondaco.lineage.inquiry import Inquiry
@@ -33,6 +37,7 @@ from fondaco.transformer.service import Transformer
 from fondaco.usage.records import Records
 
 _MAX_USES, _USES_A_NODE, _MAX_SPOTS = 50_000, 5, 100_000
+_MAX_USES_IN_SCENE = 2000
 
 
 class Lineage:
@@ -53,6 +58,29 @@ class Lineage:
                 uses += await wanted.uses(self._records, inquiry.window, caller, access, most)
             graph = await asyncio.to_thread(tracing.finish, wanted, uses)
         return graph.model_copy(update={"cut_by": sorted({*graph.cut_by, *_cut(uses, most)})})
+
+    async def scene(self, caller: Caller, name: str, asked: SceneQuestion) -> Scene:
+        """Both sides of a table at once, as far as the caller has unfolded them."""
+        async with self._inquiry(caller, name, None, Question(since=asked.since, until=asked.until)) as inquiry:
+            exploration = Exploration(inquiry, asked)
+            wanted = await asyncio.to_thread(exploration.begin)
+            sides: dict[Direction, Access] = {"upstream": "write", "downstream": "read"} if asked.usage else {}
+            fetch = partial(wanted.uses, self._records, inquiry.window, caller, limit=_MAX_USES_IN_SCENE)
+            uses = dict(zip(sides, await asyncio.gather(*map(fetch, sides.values())), strict=True))
+            scene = await asyncio.to_thread(exploration.finish, uses)
+        scene.has_more_than_counted |= any(_cut(each, _MAX_USES_IN_SCENE) for each in uses.values())
+        return scene
+
+    def tables(self, caller: Caller, words: str, after: str, limit: int) -> Sequence[Table]:
+        """Those that the caller may ask about, with all of the words in their names."""
+        with self._store.read() as db:
+            return starts.named(db, caller, words, after, limit)
+
+    def hubs(self, caller: Caller, limit: int) -> list[Hub]:
+        """The caller's tables from which the most is made. It waits for one batch of changes at most."""
+        index.advance(self._store)
+        with self._store.read() as db:
+            return starts.hubs(db, caller, limit)
 
     async def impact(self, caller: Caller, name: str, asked: Question) -> Impact:
         """For those who manage the table."""

@@ -11,7 +11,7 @@ from fondaco.access.schema import grants
 from fondaco.access.terms import Terms, covers
 from fondaco.identity.models import Caller
 from fondaco.lineage.builds import Places
-from fondaco.lineage.links import Link, Node
+from fondaco.lineage.links import Flow, Link, Node
 from fondaco.lineage.openlineage.schema import reported_edges as reported
 from fondaco.tables.paths import Keys
 from fondaco.tasks.owners import spoken_for
@@ -55,6 +55,9 @@ class Sight:
 
     def shows(self, link: Link) -> bool:
         return self.knows(link.source) and self.knows(link.target) and self.may_learn(link)
+
+    def knows_ends(self, link: Link, flow: Flow) -> bool:
+        return self.knows_column(link.source, flow.keys) and self.knows_column(link.target, (flow.to,))
 
     def may_learn(self, link: Link) -> bool:
         """That there is such a link, were its ends known."""

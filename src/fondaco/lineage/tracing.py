@@ -50,10 +50,7 @@ class Tracing:
 
     def _admits(self, step: Step) -> bool:
         link, flow = step.link, step.flow
-        if flow is None or not flow.to:
-            return self._sight.shows(link)
-        ends = (link.source, flow.keys), (link.target, (flow.to,))
-        return self._sight.shows(link) and all(self._sight.knows_column(*end) for end in ends)
+        return self._sight.shows(link) and (flow is None or not flow.to or self._sight.knows_ends(link, flow))
 
     def _add_root(self, spot: Spot, shown: Shown) -> None:
         self._drawing.add_root(shown)

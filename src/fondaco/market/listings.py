@@ -53,7 +53,7 @@ class Listings:
         pairs = select(assets.c.table_name, products.c.name).join_from(assets, products).join(tables, is_offered)
         wanted = pairs.where(assets.c.table_name.in_(table_names), lookup.visible_to(caller)).distinct()
         with self._store.read() as db:
-            return db.execute(wanted.order_by(products.c.name).limit(limit)).tuples().all()
+            return [(table, product) for table, product in db.execute(wanted.order_by(products.c.name).limit(limit))]
 
     def history(self, caller: Caller, name: str, limit: int) -> Sequence[ProductVersion]:
         """Newest first. Its drafts are for its owners."""
