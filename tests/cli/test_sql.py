@@ -67,3 +67,12 @@ def test_a_narrow_terminal_cuts_nothing(signed_in, columns):
     shown = on_terminal("sql", f"SELECT {cells}, {DIGITS[0]} AS n")
     assert shown.count("§") == 100 * columns
     assert DIGITS[0] in shown
+
+
+def test_a_saved_query_can_be_piped_back(run, ask):
+    assert "--x and --y" in run("queries", "save", "Two", "SELECT 2", "--chart", "line").err
+    ask("queries", "save", "Two", "SELECT 1 AS a,\n\t2 AS b", "--x", "a", "--y", "b")
+    assert [each["chart"]["y"] for each in ask("queries", "saved")] == [["b"]]
+    assert json.loads(piped("sql", "--json", stdin=run("queries", "show", "Two").out).stdout)["rows"] == [[1, 2]]
+    ask("queries", "delete", "Two")
+    assert run("queries", "show", "Two").code != 0

@@ -110,6 +110,8 @@ def use_masks_and_ownership(admin):
     admin.masks.lift("people.staff", "pay")
     assert admin.masks.list("people.staff") == []
 
+    admin.access.hand_over("people.staff", "leaver")
+    leaver.access.decline("people.staff")
     assert [admin.access.hand_over("people.staff", "leaver")] == leaver.access.offers()
     leaver.access.accept("people.staff")
     admin.users.deactivate("leaver")
@@ -158,6 +160,14 @@ def use_warehouses(admin):
     assert "small" not in [warehouse.name for warehouse in admin.warehouses.list()]
 
 
+def use_saved_queries(admin):
+    saved = admin.queries.save("One, two?", "SELECT 1 AS a, 2 AS b", chart={"x": "a", "y": ["b"]})
+    assert admin.queries.save(saved.name, saved.sql, chart=saved.chart).chart.kind == "bar"
+    assert admin.queries.show("One, two?").sql == saved.sql
+    admin.queries.delete(saved.name)
+    assert not admin.queries.saved()
+
+
 def test_every_operation_of_the_api_works_through_the_sdk(node, relay):
     operator = Client(relay.url, node.operator.token)
     name = f"t{secrets.token_hex(4)}"
@@ -174,6 +184,7 @@ def test_every_operation_of_the_api_works_through_the_sdk(node, relay):
         use_tables,
         use_usage,
         use_warehouses,
+        use_saved_queries,
     ):
         use(admin)
 

@@ -34,6 +34,7 @@ from fondaco.api.routes import (
     operations,
     privacy,
     products,
+    saved_queries,
     sessions,
     shares,
     sql,
@@ -76,6 +77,7 @@ def create_api(
     ways_in = (files, kafka, folders, hooks)
     for module in (
         sql,
+        saved_queries,
         tables,
         tasks,
         usage,

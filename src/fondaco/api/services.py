@@ -9,14 +9,18 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from fondaco.access.grants import Grants
 from fondaco.access.lifecycle import Lifecycle
 from fondaco.access.ownership import Ownership
+from fondaco.access.review import Review
 from fondaco.advisor.service import Advisor
 from fondaco.api.read_only import READING_ROUTES
 from fondaco.core.notifications.service import Notifications
 from fondaco.core.settings import Settings
+from fondaco.governed.browsing import Browsing
 from fondaco.governed.definitions import Definitions
 from fondaco.governed.descriptions import Descriptions
 from fondaco.governed.masking import Masking
+from fondaco.governed.outlines import Outlines
 from fondaco.governed.readers import Readers
+from fondaco.governed.watching import Watching
 from fondaco.identity.accounts import Accounts
 from fondaco.identity.audit import Audit
 from fondaco.identity.groups import Groups
@@ -28,6 +32,7 @@ from fondaco.identity.tokens import Tokens
 from fondaco.lineage.openlineage.service import OpenLineage
 from fondaco.lineage.service import Lineage
 from fondaco.manifest.service import Manifests
+from fondaco.market.assets.charting import Charting
 from fondaco.market.service import Market
 from fondaco.privacy.erasure.service import Erasures
 from fondaco.privacy.findings import Findings
@@ -43,6 +48,7 @@ from fondaco.sql.derived import Derived
 from fondaco.sql.granting import Granting
 from fondaco.sql.queries import Queries
 from fondaco.sql.retraction import Retraction
+from fondaco.sql.saved import SavedQueries
 from fondaco.sql.scripts import Scripts
 from fondaco.sql.tables import Tables
 from fondaco.sql.warehouses import Warehouses
@@ -67,8 +73,11 @@ class Services:
     grants: Grants
     granting: Granting
     ownership: Ownership
+    review: Review
     readers: Readers
     descriptions: Descriptions
+    outlines: Outlines
+    watching: Watching
     lifecycle: Lifecycle
     streams: Streams
     ingest: Ingest
@@ -85,6 +94,8 @@ class Services:
     warehouses: Warehouses
     queries: Queries
     scripts: Scripts
+    saved_queries: SavedQueries
+    browsing: Browsing
     masking: Masking
     derived: Derived
     tables: Tables
@@ -97,6 +108,7 @@ class Services:
     inventory: Inventory
     rulebook: Rulebook
     market: Market
+    charting: Charting
     sharing: Sharing
     erasures: Erasures
 

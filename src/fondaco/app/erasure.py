@@ -34,6 +34,7 @@ from fondaco.privacy.scans import Scans
 from fondaco.privacy.schema import findings, verdicts
 from fondaco.sharing.schema import shares
 from fondaco.sources.folders.schema import follows
+from fondaco.sql.schema import saved_queries
 from fondaco.sql.scripts import Scripts
 from fondaco.sql.writes.writing import Machinery
 from fondaco.streams.schema import receipts, streams
@@ -102,6 +103,9 @@ def _texts(inbox: Database, control: Database) -> list[Holder]:
     def linked(work: Work) -> ColumnElement[bool]:
         return links.c.source_scope.in_(work.owner_ids) | links.c.target_scope.in_(work.owner_ids)
 
+    def saved(work: Work) -> ColumnElement[bool]:
+        return in_tenants(saved_queries.c.author_id, work)
+
     said, advised = (notifications.c.subject, notifications.c.text, notifications.c.details), advice.c
     return [
         Texts("idempotency keys", inbox, [receipts.c.key], on_streams, "row"),
@@ -112,6 +116,8 @@ def _texts(inbox: Database, control: Database) -> list[Holder]:
         Texts("task problems", control, [tasks.c.problem], lambda w: tasks.c.owner_id.in_(w.owner_ids), "text"),
         Texts("folder problems", control, [follows.c.problem], lambda w: follows.c.table_id.in_(w.table_ids), "text"),
         Texts("notifications", control, said, lambda w: in_tenants(notifications.c.recipient_id, w)),
+        Texts("names of saved queries", control, [saved_queries.c.name], saved, "row"),
+        Texts("saved queries", control, [saved_queries.c.sql, saved_queries.c.chart], saved),
         Texts("deliveries", control, [deliveries.c.message], delivered),
         Texts(
             "advice",
@@ -138,6 +144,12 @@ def _definitions(control: Database) -> list[Holder]:
         Definitions("the definition of", control, lambda w: bodies.where(own(tables.c.owner_id, w))),
         Definitions("the settings of", control, lambda w: options.where(own(tables.c.owner_id, w))),
         Definitions("task", control, lambda w: select(tasks.c.name, tasks.c.sql).where(own(tasks.c.owner_id, w))),
+        Definitions(
+            "your saved query",
+            control,
+            lambda w: select(saved_queries.c.name, saved_queries.c.sql).filter_by(author_id=w.caller.id),
+            "It names one of the people. Erasure takes out a long identifier, but a short one is left to you.",
+        ),
         Definitions(
             "a row filter on",
             control,

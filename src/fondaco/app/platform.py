@@ -10,6 +10,7 @@ from functools import partial
 from fondaco.access.grants import Grants
 from fondaco.access.lifecycle import Lifecycle
 from fondaco.access.ownership import Ownership, owners_served
+from fondaco.access.review import Review
 from fondaco.advisor.service import Advisor
 from fondaco.api.services import Services
 from fondaco.app.directory import DataDirectory
@@ -25,12 +26,15 @@ from fondaco.core.settings import Settings
 from fondaco.core.store import Store
 from fondaco.core.workers import Workers
 from fondaco.engine.pool import WorkerPool
+from fondaco.governed.browsing import Browsing
 from fondaco.governed.definitions import Definitions
 from fondaco.governed.descriptions import Descriptions
 from fondaco.governed.door import Door
 from fondaco.governed.masking import Masking
 from fondaco.governed.opening import Stores
+from fondaco.governed.outlines import Outlines
 from fondaco.governed.readers import Readers
+from fondaco.governed.watching import Watching
 from fondaco.identity.accounts import Accounts
 from fondaco.identity.audit import Audit
 from fondaco.identity.groups import Groups
@@ -42,6 +46,7 @@ from fondaco.lineage.openlineage.service import OpenLineage
 from fondaco.lineage.service import Lineage
 from fondaco.manifest.declarable import Declarable
 from fondaco.manifest.service import Manifests
+from fondaco.market.assets.charting import Charting
 from fondaco.market.service import Market
 from fondaco.privacy.exposure import Exposure
 from fondaco.privacy.findings import Findings
@@ -59,6 +64,7 @@ from fondaco.sql.granting import Granting
 from fondaco.sql.locks import Locks
 from fondaco.sql.queries import Queries
 from fondaco.sql.retraction import Retraction
+from fondaco.sql.saved import SavedQueries
 from fondaco.sql.scripts import Scripts
 from fondaco.sql.tables import Tables
 from fondaco.sql.upkeep import TableUpkeep
@@ -165,8 +171,11 @@ class Platform:
             sessions=Sessions(store, tokens, settings.identity),
             audit=Audit(store),
             ownership=Ownership(store),
+            review=Review(store),
             readers=readers,
             descriptions=descriptions,
+            outlines=Outlines(store, transformer),
+            watching=Watching(store, inbox, reader, storage),
             usage=usage,
             lineage=lineage,
             erasures=wire_erasure(self, machinery, scripts, transformer, lineage, scans, market.discovery.index, vault),
@@ -191,6 +200,9 @@ class Platform:
             retraction=Retraction(store, queries, quarantine),
             queries=queries,
             scripts=scripts,
+            saved_queries=SavedQueries(store),
+            browsing=Browsing(store, transformer, door.system_tables),
+            charting=Charting(store, queries, market.products),
             masking=masking,
             findings=Findings(store, scans, masking, transformer),
             inventory=Inventory(store, readers),

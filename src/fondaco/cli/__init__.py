@@ -12,7 +12,7 @@ from fondaco.cli.exits import report
 # Each has a module of its name in `commands`, which defines `app`.
 COMMANDS = {
     "serve": "Start the server.",
-    "demo": "Start a server with sample data, and say what to try.",
+    "demo": "Start a server with a sample marketplace, and open it.",
     "portal": "Open the web interface, signed in.",
     "send": "Send events from files or standard input.",
     "resend": "Send the events that a Python program could not deliver.",
@@ -52,7 +52,7 @@ COMMANDS = {
     "erasures": "Follow erasures, get their receipts, and export a person's data.",
     "access": "See who can read what, and hand tables over.",
     "notifications": "Read your inbox, and have it sent by webhook or mail.",
-    "queries": "See and cancel running queries.",
+    "queries": "Save queries, and see and cancel running ones.",
     "warehouses": "Set the limits under which queries run.",
     "tenants": "Create and list tenants.",
     "users": "Invite and manage people.",

@@ -65,6 +65,7 @@ class Write(Struct, tag=True):
 class Run(Struct, tag=True):
     relations: list[Relation]
     format: Format | PostgresRows
+    max_rows: int | None = None
 
 
 class CheckPredicate(Struct, tag=True):

@@ -119,12 +119,14 @@ class Session:
     async def write(self, relations: list[Relation] | None, plan: WritePlan) -> Written:
         return await self._ask(Write(relations, plan, self._limits), Written)
 
-    async def run(self, relations: list[Relation], format: Format | PostgresRows) -> AsyncIterator[bytes]:
+    async def run(
+        self, relations: list[Relation], format: Format | PostgresRows, max_rows: int | None = None
+    ) -> AsyncIterator[bytes]:
         """Run the analysed query over one relation for each table it names, and yield the result.
 
         Nothing is yielded before the first megabyte or the end, so most errors come before any output.
         """
-        items = self._exchange(Run(relations, format))
+        items = self._exchange(Run(relations, format, max_rows))
         chunks: AsyncIterator[bytes] = (item async for item in items if isinstance(item, bytes))
         columns, rest = b"", b""
         async for chunk in chunks:

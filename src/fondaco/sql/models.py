@@ -36,6 +36,7 @@ class QueryRequest(Input, frozen=True):
     )
     format: Format | None = Field(default=None, description="By default the `Accept` header's, or else JSON.")
     warehouse: str = DEFAULT_WAREHOUSE
+    max_rows: int | None = Field(default=None, ge=1, lt=2**62, description="The result ends after so many rows.")
     as_principal: str | None = Field(
         default=None, description="See your own tables as this principal would. Your own masks stay on too."
     )

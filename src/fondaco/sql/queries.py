@@ -77,8 +77,10 @@ class Run:
         finally:
             scope.ended.set()
 
-    async def stream(self, opens: Opens, format: Format | PostgresRows, deliver: Deliver) -> About:
-        async for chunk in self.engine.run(opens.relations, format):
+    async def stream(
+        self, opens: Opens, format: Format | PostgresRows, deliver: Deliver, max_rows: int | None = None
+    ) -> About:
+        async for chunk in self.engine.run(opens.relations, format, max_rows):
             await deliver(chunk, About("SELECT", self.engine.columns))
             if self._trace:
                 self._trace.bytes_sent += len(chunk)

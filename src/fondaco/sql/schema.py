@@ -1,5 +1,6 @@
-from sqlalchemy import Column, Float, ForeignKey, Integer, String, Table
+from sqlalchemy import JSON, Column, Float, ForeignKey, Integer, String, Table
 
+from fondaco.core.database import Moment
 from fondaco.core.schema import control
 
 warehouses = Table(
@@ -13,4 +14,14 @@ warehouses = Table(
     Column("concurrency", Integer, nullable=False),
     Column("queue_length", Integer, nullable=False),
     Column("queue_seconds", Float, nullable=False),
+)
+
+saved_queries = Table(
+    "saved_queries",
+    control,
+    Column("author_id", ForeignKey("principals.id"), primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("sql", String, nullable=False),
+    Column("chart", JSON),
+    Column("saved_at", Moment, nullable=False),
 )

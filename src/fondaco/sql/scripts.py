@@ -32,7 +32,7 @@ class Scripts:
         if isinstance(request.parameters, list) and request.parameters:
             _require_places(request.sql, statements, len(request.parameters))
         session = self.session(caller, request.warehouse)
-        session.as_principal = request.as_principal
+        session.as_principal, session.max_rows = request.as_principal, request.max_rows
         session.channel = session.channel._replace(client=client)
         async with session:
             if len(statements) == 1 and isinstance(statements[0], Select):

@@ -41,6 +41,8 @@ class SqlSession:
         self.channel = Channel(session_id=new_id())
         self.is_read_only_by_default = False
         self.as_principal: str | None = None
+        # Of a query's result. What a write reads is never cut.
+        self.max_rows: int | None = None
         # By a bare name that statements can read.
         self.uploads: Mapping[str, Relation] = {}
         self.state: Literal["idle", "open", "failed"] = "idle"
@@ -152,7 +154,7 @@ class SqlSession:
                 uses = await run.engine.analyze(sql, parameters, self.time_zone)
                 opens = await run.open(Viewpoint(run.caller, self.as_principal, workspace=self._workspace()), uses)
                 self._transaction.note_read(opens.versions)
-                return await run.stream(opens, format, deliver)
+                return await run.stream(opens, format, deliver, self.max_rows)
 
     async def _write(self, statement: Write, parameters: Parameters | None) -> About:
         tracer, transaction = self._machinery.queries.tracer, self._transaction

@@ -57,7 +57,7 @@ def sql(
     """Run a statement, or several with semicolons between. The result is the last one's."""
     context.with_resource(warnings.catch_warnings(action="always", category=SqlWarning))
     warnings.showwarning = lambda message, *_where, **_more: note(f"Warning: {message}")
-    text, parameters = _query_text(query, file), _parameters(param or [])
+    text, parameters = query_text(query, file), _parameters(param or [])
     options = QueryOptions(warehouse=warehouse, as_principal=as_principal)
     if output:
         if format == "table":
@@ -83,7 +83,7 @@ def sql(
         _print_result(msgspec.json.decode(body, type=_Result))
 
 
-def _query_text(query: str | None, file: Path | None) -> str:
+def query_text(query: str | None, file: Path | None) -> str:
     if query is not None and file:
         raise Failure("Give the query or --file, not both.")
     if query is not None and query != "-":

@@ -35,6 +35,24 @@ class RunningQuery(Record, frozen=True):
     sql: str | None
 
 
+class ChartSettings(Record, frozen=True):
+    # bar, stacked, line, area or ranked.
+    kind: str
+    x: str
+    y: list[str]
+    series: str | None = None
+
+
+class SavedQuerySummary(Record, frozen=True):
+    name: str
+    chart: ChartSettings | None
+    saved_at: datetime
+
+
+class SavedQuery(SavedQuerySummary, frozen=True):
+    sql: str
+
+
 def _warn(outcome: Outcome) -> None:
     for text in outcome.warnings:
         warnings.warn(text, SqlWarning, stacklevel=4)
@@ -108,3 +126,16 @@ class Queries(Noun):
 
     def cancel(self, query_id: str) -> None:
         self._api.do("DELETE", path("queries", query_id))
+
+    def save(self, name: str, sql: str, *, chart: ChartSettings | Mapping[str, Any] | None = None) -> SavedQuery:
+        """For you alone. It replaces any of this name."""
+        return self._api.call("PUT", path("saved-queries", name), SavedQuery, {"sql": sql, "chart": chart})
+
+    def saved(self) -> Sequence[SavedQuerySummary]:
+        return self._api.items(path("saved-queries"), "queries", SavedQuerySummary)
+
+    def show(self, name: str) -> SavedQuery:
+        return self._api.call("GET", path("saved-queries", name), SavedQuery)
+
+    def delete(self, name: str) -> None:
+        self._api.do("DELETE", path("saved-queries", name))

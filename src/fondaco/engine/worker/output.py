@@ -49,9 +49,13 @@ class Output:
         self._pipe = pipe
         self._pipe_path = pipe_path
 
-    def write(self, query: Query, relations: list[Relation], format: Format | PostgresRows) -> None:
+    def write(
+        self, query: Query, relations: list[Relation], format: Format | PostgresRows, max_rows: int | None = None
+    ) -> None:
         writers = {"json": self._json, "csv": self._csv, "parquet": self._parquet, "arrow": self._arrow}
         result = self._bind(query, relations)
+        if max_rows is not None:
+            result = replace(result, source=f"{result.source} LIMIT {max_rows}")
         if isinstance(format, PostgresRows):
             result = replace(result, names=postgres_names(query, result.names))
         columns = zip(result.names, result.types, result.masked, strict=True)

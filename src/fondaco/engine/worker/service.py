@@ -110,7 +110,7 @@ class Service:
             writer = Writer(connection, views, self._written, request.plan)
             return writer.write(None if request.relations is None else self._analysed())
         output = Output(connection, self._results, self._database.results_path, self._time_zone)
-        output.write(self._analysed(), request.relations, request.format)
+        output.write(self._analysed(), request.relations, request.format, request.max_rows)
         return Finished(output.rows)
 
     def _analysed(self) -> Query:

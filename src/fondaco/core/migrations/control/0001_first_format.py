@@ -23,6 +23,7 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_audit_actor_id_position"), "audit", ["actor_id", "position"], unique=False)
     op.create_index(op.f("ix_audit_owner_id_position"), "audit", ["owner_id", "position"], unique=False)
+    op.create_index(op.f("ix_audit_subject_position"), "audit", ["subject", "position"], unique=False)
     op.create_index(op.f("ix_audit_tenant_id_position"), "audit", ["tenant_id", "position"], unique=False)
     op.create_table(
         "counters",
@@ -567,6 +568,16 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["author_id"], ["principals.id"], name=op.f("fk_reservations_author_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_reservations")),
         sa.UniqueConstraint("name", "author_id", name=op.f("uq_reservations_name_author_id")),
+    )
+    op.create_table(
+        "saved_queries",
+        sa.Column("author_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("sql", sa.String(), nullable=False),
+        sa.Column("chart", sa.JSON(), nullable=True),
+        sa.Column("saved_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["author_id"], ["principals.id"], name=op.f("fk_saved_queries_author_id")),
+        sa.PrimaryKeyConstraint("author_id", "name", name=op.f("pk_saved_queries")),
     )
     op.create_table(
         "schemas",
