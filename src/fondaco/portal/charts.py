@@ -11,6 +11,7 @@ from fondaco.portal import formats
 Kind = Literal["bar", "stacked", "line", "area", "ranked"]
 Series = Mapping[str, Sequence[formats.Number | None]]
 MOST_SERIES = 8
+_LARGEST = 1e100
 _LABEL_WIDTH, _LONGEST_LABEL, _RANK_HEIGHT = 7, 24, 24
 
 
@@ -63,8 +64,6 @@ def _drawing(
         allow_interruptions=True,
         dots_size=2.5,
         rounded_bars=2 if len(labels) <= 40 and kind != "stacked" else None,
-        # Its own choice of major lines overflows on very large numbers.
-        y_labels_major_every=1,
         min_scale=2,
         max_scale=5,
         order_min=0 if _are_whole(series) and _largest(series) < 10 else None,
@@ -87,10 +86,11 @@ def _thinned(labels: list[str], width: int) -> list[str]:
 
 
 def _point(label: str, name: str, value: formats.Number | None) -> dict[str, Any]:
-    if value is None or not math.isfinite(value):
+    # Pygal's arithmetic fails at the ends of a float's range.
+    if value is None or not abs(float(value)) < _LARGEST:
         return {"value": None}
     name = "".join(filter(str.isprintable, name))
-    return {"value": float(value), "label": f"{label} · {name}: {value:,.10g}"}
+    return {"value": float(value) if abs(value) > 1 / _LARGEST else 0, "label": f"{label} · {name}: {value:,.10g}"}
 
 
 def _are_whole(series: Series) -> bool:
