@@ -57,7 +57,7 @@ class Grants:
             same = [
                 row for row in rows if all(getattr(row, name) == values[name] for name in values.keys() - {"terms"})
             ]
-            for found in _describe(tx.db, same):
+            for found in describe(tx.db, same):
                 wanted = (request.columns, request.row_filter, request.onward, terms.agreement, terms.share)
                 if (found.columns, found.row_filter, found.onward, found.agreement, found.share) == wanted:
                     if terms.filter is None:
@@ -69,7 +69,7 @@ class Grants:
                     tx.db.execute(delete(grants).where(grants.c.id == found.id))
             place = {"table_name": target.name, "tenant_id": target.tenant_id, "owner_id": target.owner_id}
             origin = {"id": new_id(), "created_by": caller.name, "created_at": tx.now}
-            (grant,) = _describe(tx.db, tx.db.execute(_ADD, {**place, **origin, **values}).all())
+            (grant,) = describe(tx.db, tx.db.execute(_ADD, {**place, **origin, **values}).all())
             _record(tx, caller, "grant.created", grant, target.tenant_id, target.owner_id)
             # An agreement is announced by itself.
             told = principals.people_of(tx.db, [] if terms.agreement else [str(values["grantee_id"])]) - {caller.id}
@@ -98,7 +98,7 @@ class Grants:
             row = tx.db.execute(select(grants).where(this, managed_by(caller))).first()
             if row is None:
                 raise NotFound(f"There is no grant {grant_id[:80]!r} on a table that you manage.")
-            if row.privilege == "manage" and row.owner_id not in caller.acts_as:
+            if not may_revoke(caller, row):
                 raise AccessDenied("Only an owner appoints and removes co-managers.")
             grant = _delete(tx, caller, row)
             for hook in self.after_revoking if grant.agreement else ():
@@ -116,7 +116,7 @@ class Grants:
         same |= {"table_name": table.name, "terms": msgspec.json.encode(terms)}
         if not tx.db.execute(select(grants.c.id).filter_by(**same)).first():
             origin = {"id": new_id(), "tenant_id": table.tenant_id, "created_by": actor.name, "created_at": tx.now}
-            (grant,) = _describe(tx.db, tx.db.execute(_ADD, same | origin).all())
+            (grant,) = describe(tx.db, tx.db.execute(_ADD, same | origin).all())
             _record(tx, actor, "grant.created", grant, table.tenant_id, table.owner_id)
 
     def end_reading(self, tx: Transaction, actor: Actor, name: str, owner_id: str) -> None:
@@ -134,10 +134,14 @@ class Grants:
 
 
 def _delete(tx: Transaction, actor: Actor, row: Row[*tuple[Any, ...]]) -> Grant:
-    (grant,) = _describe(tx.db, [row])
+    (grant,) = describe(tx.db, [row])
     _record(tx, actor, "grant.revoked", grant, row.tenant_id, row.owner_id)
     tx.db.execute(delete(grants).where(grants.c.id == row.id))
     return grant
+
+
+def may_revoke(manager: Caller, row: Row[*tuple[Any, ...]]) -> bool:
+    return row.privilege != "manage" or row.owner_id in manager.acts_as
 
 
 def _build_of(row: Row[*tuple[Any, ...]]) -> str | None:
@@ -146,10 +150,10 @@ def _build_of(row: Row[*tuple[Any, ...]]) -> str | None:
 
 def described(db: Connection, *conditions: ColumnElement[bool]) -> list[Grant]:
     rows = db.execute(select(grants).where(*conditions).order_by(grants.c.table_name, grants.c.created_at)).all()
-    return _describe(db, rows)
+    return describe(db, rows)
 
 
-def _describe(db: Connection, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Grant]:
+def describe(db: Connection, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Grant]:
     names, pending = reservations.names_of(db, {each for row in rows for each in (row.grantee_id, row.owner_id)})
     return [
         Grant.of(

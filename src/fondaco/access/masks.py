@@ -40,7 +40,14 @@ class StoredMask(Struct, frozen=True):
     is_idle: bool = False
 
 
-_MASKS = msgspec.json.Decoder(list[StoredMask])
+class _Heading(Struct):
+    """What a search needs of a stored mask, which is far quicker to decode."""
+
+    written: str | list[str | None]
+    is_guard: bool = False
+
+
+_MASKS, _HEADINGS = msgspec.json.Decoder(list[StoredMask]), msgspec.json.Decoder(list[_Heading])
 _OF_TABLE = select(mask_sets.c.masks).where(mask_sets.c.table_id == bindparam("id"))
 _OF_NAMESAKES = select(mask_sets).where(
     mask_sets.c.table_name == bindparam("name"),
@@ -58,6 +65,15 @@ def masks_of(db: Connection, table: Table) -> list[StoredMask]:
 
 def own_masks(db: Connection, table: Table) -> list[StoredMask]:
     return _without_guards(masks_of(db, table))
+
+
+def own_in(encoded: bytes) -> list[StoredMask]:
+    return _without_guards(_MASKS.decode(encoded))
+
+
+def written_paths(encoded: bytes) -> list[str | list[str | None]]:
+    """Those of `own_in`."""
+    return [each.written for each in _HEADINGS.decode(encoded) if not each.is_guard]
 
 
 def covers(masks: Sequence[StoredMask], keys: Keys) -> bool:
@@ -125,7 +141,7 @@ def beyond_control(db: Connection, caller: Caller, name: str, owner_id: str) -> 
 
 def owners_exempting(db: Connection, principal_id: str) -> set[str]:
     rows = db.execute(select(mask_sets.c.owner_id, mask_sets.c.masks))
-    return {row.owner_id for row in rows if principal_id in _exempt(_without_guards(_MASKS.decode(row.masks)))}
+    return {row.owner_id for row in rows if principal_id in _exempt(own_in(row.masks))}
 
 
 def keyed_rule(db: Connection, mask: StoredMask) -> MaskRule:
@@ -136,14 +152,17 @@ def keyed_rule(db: Connection, mask: StoredMask) -> MaskRule:
 
 
 def describe(db: Connection, table: Table) -> list[Mask]:
-    masks = own_masks(db, table)
+    return describe_these(db, own_masks(db, table))
+
+
+def describe_these(db: Connection, masks: Sequence[StoredMask]) -> list[Mask]:
     return _described(masks, *reservations.names_of(db, _exempt(masks)))
 
 
 def describe_all(db: Connection, table_ids: Sequence[str]) -> dict[str, list[Mask]]:
     """By id, for those that have had masks."""
     rows = db.execute(select(mask_sets.c.table_id, mask_sets.c.masks).where(mask_sets.c.table_id.in_(table_ids)))
-    found = {row.table_id: _without_guards(_MASKS.decode(row.masks)) for row in rows}
+    found = {row.table_id: own_in(row.masks) for row in rows}
     names, pending = reservations.names_of(db, {each for masks in found.values() for each in _exempt(masks)})
     return {table_id: _described(masks, names, pending) for table_id, masks in found.items()}
 

@@ -9,6 +9,7 @@ from fondaco.core.errors import AccessDenied, NotFound
 from fondaco.core.notifications.posting import notify
 from fondaco.core.schema import audit
 from fondaco.core.store import Actor, Store, Transaction
+from fondaco.core.window import WHOLE, Window
 from fondaco.identity import parents, principals
 from fondaco.identity.models import Caller, Principal
 from fondaco.identity.schema import memberships
@@ -77,22 +78,36 @@ class Ownership:
         with self._store.read() as db:
             return _offers(db, handovers.c.to_id.in_(caller.acts_as) | handovers.c.from_id.in_(caller.acts_as))
 
+    def offered(self, caller: Caller, window: Window) -> list[Handover]:
+        """Those that the caller can accept."""
+        with self._store.read() as db:
+            return _offers(db, handovers.c.to_id.in_(caller.acts_as), window)
+
+    def count_offered(self, caller: Caller) -> int:
+        offered = select(func.count()).select_from(handovers.join(tables)).where(handovers.c.to_id.in_(caller.acts_as))
+        with self._store.read() as db:
+            return db.execute(offered.where(catalog.LIVE)).scalar_one()
+
+    def decline(self, caller: Caller, name: str) -> None:
+        with self._store.transaction() as tx:
+            table, _ = _offered(tx.db, caller, name)
+            tx.db.execute(delete(handovers).where(handovers.c.table_id == table.id))
+            catalog.record(tx, caller, "table.offer_declined", table)
+            text = f"{caller.name} has declined the ownership of {table.name}."
+            notify(tx, principals.people_of(tx.db, [table.owner_id]), "table.offer_declined", table.name, text)
+
     def accept(self, caller: Caller, name: str) -> Handover:
         with self._store.transaction() as tx:
-            table = catalog.find(tx.db, TableName.parse(name, caller.tenant))
-            offered = (handovers.c.table_id == (table and table.id)) & handovers.c.to_id.in_(caller.acts_as)
-            heir_id = tx.db.scalar(select(handovers.c.to_id).where(offered))
-            if table is None or heir_id is None:
-                raise NotFound(f"Nobody has offered you {name[:300]!r}.")
+            table, heir_id = _offered(tx.db, caller, name)
             transfer(tx, caller, table, heir_id)
             text = f"{caller.name} has accepted the ownership of {table.name}."
             notify(tx, principals.people_of(tx.db, [table.owner_id]), "table.handed_over", table.name, text)
             return Handover(table=table.name, owner=principals.names_of(tx.db, [heir_id])[heir_id], offered_to=None)
 
-    def ownerless(self, caller: Caller) -> list[Handover]:
+    def ownerless(self, caller: Caller, window: Window = WHOLE) -> list[Handover]:
         caller.require_admin("see the tables that have no owner")
         with self._store.read() as db:
-            found = _ownerless(db, caller)
+            found = db.execute(window.onto(select(tables).where(_ownerless(db, caller)), tables.c.name)).all()
             names = principals.names_of(db, (table.owner_id for table in found))
         return [Handover(table=table.name, owner=names[table.owner_id], offered_to=None) for table in found]
 
@@ -100,7 +115,8 @@ class Ownership:
         """An administrator names another person. The whole tenant is told, and the masks are sealed."""
         caller.require_admin("recover tables")
         with self._store.transaction() as tx:
-            found = _ownerless(tx.db, caller, tables.c.name == str(TableName.parse(name, caller.tenant)))
+            named = tables.c.name == str(TableName.parse(name, caller.tenant))
+            found = catalog.where(tx.db, named, _ownerless(tx.db, caller))
             if not found:
                 raise TableNotFound(name)
             heir = heir_for(tx.db, caller, to, found[0].owner_id)
@@ -122,11 +138,10 @@ def everyone(db: Connection, tenant_id: str) -> list[str]:
     return [user.id for user in principals.in_tenant(db, tenant_id, "user") if not user.deactivated_at]
 
 
-def _ownerless(db: Connection, caller: Caller, *conditions: ColumnElement[bool]) -> list[Table]:
-    found = catalog.where(
-        db, catalog.LIVE, tables.c.tenant_id == caller.tenant_id, tables.c.owner_id.in_(DEPARTED), *conditions
-    )
-    return [table for table in found if not is_kept_from_above(db, table.owner_id)]
+def _ownerless(db: Connection, caller: Caller) -> ColumnElement[bool]:
+    in_tenant = catalog.LIVE & (tables.c.tenant_id == caller.tenant_id)
+    owners = db.scalars(DEPARTED.where(exists().where(tables.c.owner_id == principal_rows.c.id, in_tenant))).all()
+    return in_tenant & tables.c.owner_id.in_([each for each in owners if not is_kept_from_above(db, each)])
 
 
 def is_kept_from_above(db: Connection, owner_id: str) -> bool:
@@ -144,7 +159,18 @@ def _joined_after_departure(db: Connection, user: str, owner_id: str) -> bool:
     return left_at is None or principals.get(db, user).created_at > left_at
 
 
-def _offers(db: Connection, condition: ColumnElement[bool]) -> list[Handover]:
-    rows = db.execute(select(handovers, tables.c.name).join(tables).where(condition, catalog.LIVE)).all()
+def _offered(db: Connection, caller: Caller, name: str) -> tuple[Table, str]:
+    """The table, and the id of the one to whom it is offered."""
+    table = catalog.find(db, TableName.parse(name, caller.tenant))
+    offered = (handovers.c.table_id == (table and table.id)) & handovers.c.to_id.in_(caller.acts_as)
+    heir_id = db.scalar(select(handovers.c.to_id).where(offered))
+    if table is None or heir_id is None:
+        raise NotFound(f"Nobody has offered you {name[:300]!r}.")
+    return table, heir_id
+
+
+def _offers(db: Connection, condition: ColumnElement[bool], window: Window = WHOLE) -> list[Handover]:
+    query = select(handovers, tables.c.name).join(tables).where(condition, catalog.LIVE)
+    rows = db.execute(window.onto(query, tables.c.name)).all()
     names = principals.names_of(db, (each for row in rows for each in (row.from_id, row.to_id)))
     return [Handover(table=row.name, owner=names[row.from_id], offered_to=names[row.to_id]) for row in rows]

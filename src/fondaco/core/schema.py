@@ -28,6 +28,7 @@ audit = Table(
     Index(None, "tenant_id", "position"),
     Index(None, "actor_id", "position"),
     Index(None, "owner_id", "position"),
+    Index(None, "subject", "position"),
 )
 
 leases = Table(

@@ -18,7 +18,7 @@ from fondaco.tables.definition import Definition
 from fondaco.tables.models import Table
 from fondaco.tables.names import TableName
 from fondaco.tables.paths import Keys, keys_of, parse_path
-from fondaco.transformer.model import Model
+from fondaco.transformer.model import Field, Model
 from fondaco.transformer.options import Modelling
 from fondaco.transformer.service import Transformer
 
@@ -50,15 +50,18 @@ class Masking:
         """Each with the columns that it covers, so that a misspelled one stands out."""
         table = rights.lookup(self._store, caller, name, "manage", any_kind=True)
         model = model_for(self._store, self._transformer, table)
-        columns = [
-            (f"{each.suffix[2:]}.{field.name}".lstrip("."), field) for each in model.tables for field in each.fields
-        ]
+        columns = named_fields(model)
         with self._store.read() as db:
             sights = [Sight(rules_of([(mask.paths, mask.rule)])) for mask in masks.own_masks(db, table)]
             return [
                 mask.model_copy(update={"columns": [column for column, field in columns if sight.masks(field)]})
                 for mask, sight in zip(masks.describe(db, table), sights, strict=False)
             ]
+
+
+def named_fields(model: Model) -> list[tuple[str, Field]]:
+    """Those of a child table are named as `items.sku`."""
+    return [(f"{each.suffix[2:]}.{field.name}".lstrip("."), field) for each in model.tables for field in each.fields]
 
 
 def model_for(store: Store, transformer: Transformer, table: Table) -> Model:

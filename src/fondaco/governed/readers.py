@@ -1,6 +1,6 @@
 """Answers an owner's question: who can see this column, and why."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 from sqlalchemy import Connection, select
@@ -12,9 +12,10 @@ from fondaco.access.schema import grants
 from fondaco.access.terms import Terms
 from fondaco.core.errors import NotFound
 from fondaco.core.store import Store
+from fondaco.core.window import WHOLE, Window
 from fondaco.governed import allowances
 from fondaco.governed.ancestry import Ancestry, Eyes
-from fondaco.governed.masking import model_for
+from fondaco.governed.masking import model_for, named_fields
 from fondaco.governed.policy import limit_of
 from fondaco.governed.sight import PAYLOAD, Sight
 from fondaco.identity import principals
@@ -33,59 +34,67 @@ class Readers:
         self._store = store
         self._transformer = transformer
 
-    def of(self, caller: Caller, name: str, column: str | None) -> list[Reader]:
+    def of(self, caller: Caller, name: str, column: str | None, window: Window = WHOLE) -> list[Reader]:
         """One entry for each person and each way in; without a column, for the stream as a whole."""
         table = rights.lookup(self._store, caller, name, "manage", any_kind=True)
         model = model_for(self._store, self._transformer, table)
-        return self._of_fields(caller, table, model, [_field(model, column) if column else PAYLOAD])[0]
+        field = _field(model, column) if column else PAYLOAD
+        with self._store.read() as db:
+            return list(window.cut(_seeing(field, _ways_in(db, caller, table, model))))
+
+    def columns(self, caller: Caller, name: str) -> list[str]:
+        """Those that `of` can be asked about."""
+        table = rights.lookup(self._store, caller, name, "manage", any_kind=True)
+        return [column for column, _ in named_fields(model_for(self._store, self._transformer, table))]
 
     def by_path(self, manager: Caller, table: Table, paths: Sequence[Keys]) -> list[list[Reader]]:
         model = model_for(self._store, self._transformer, table)
         fields = {keys_of(field.path): field for typed in model.tables for field in typed.fields}
-        return self._of_fields(
-            manager, table, model, [fields.get(each) or Field("", each, "JSON", "") for each in paths]
-        )
-
-    def _of_fields(self, caller: Caller, table: Table, model: Model, fields: Sequence[Field]) -> list[list[Reader]]:
-        on_table = grants.c.table_name.in_([table.name, rights.schema_of(table.name)])
-        reading = select(grants).where(on_table, grants.c.owner_id == table.owner_id, grants.c.privilege == "select")
-        found: list[list[Reader]] = [[] for _ in fields]
         with self._store.read() as db:
-            stored = masks.masks_of(db, table)
-            columns = () if table.kind == "stream" else heads.head_of(db, table).definition.columns
-            ancestry = Ancestry.of(db, table, Definition(columns))
-            rows = db.execute(reading.where(rights.is_in_force(caller.at)).order_by(grants.c.created_at)).all()
-            for row in (None, *rows):
-                terms = msgspec.json.decode(row.terms, type=Terms) if row else Terms()
-                held = allowances.in_force([limit_of(db, terms, stored, caller)], model)
-                holder = principals.by_id(db, row.grantee_id if row else table.owner_id)
-                if not (holder and held):
-                    continue
-                because = (
-                    f"{row.created_by} granted {row.table_name} to {holder.name}" if row else f"{holder.name} owns it"
-                )
-                for who, reader, link in _behind(db, holder, caller):
-                    applying = masks.applying_to(stored, reader)
-                    inherited = ancestry.inherited_by(Ancestor.of(table), columns, Eyes((reader,)))
-                    sight = Sight(rules_of([(each.paths, each.rule) for each in applying]) + inherited, held[0].paths)
-                    entry = Reader(
-                        principal=who,
-                        sees="clear",
-                        why=f"{because}{link}",
-                        grant_id=row.id if row else None,
-                        columns=terms.written_columns,
-                        row_filter=terms.filter.sql if terms.filter else None,
-                        expires_at=row.expires_at if row else None,
-                    )
-                    for field, readers in zip(fields, found, strict=True):
-                        if sight.shows(field):
-                            readers.append(entry.model_copy(update={"sees": sight.method(field) or "clear"}))
-        return found
+            ways = list(_ways_in(db, manager, table, model))
+        return [list(_seeing(fields.get(each) or Field("", each, "JSON", ""), ways)) for each in paths]
+
+
+def _seeing(field: Field, ways: Iterable[tuple[Reader, Sight]]) -> Iterator[Reader]:
+    for entry, sight in ways:
+        if sight.shows(field):
+            yield entry.model_copy(update={"sees": sight.method(field) or "clear"})
+
+
+def _ways_in(db: Connection, caller: Caller, table: Table, model: Model) -> Iterator[tuple[Reader, Sight]]:
+    on_table = grants.c.table_name.in_([table.name, rights.schema_of(table.name)])
+    reading = select(grants).where(on_table, grants.c.owner_id == table.owner_id, grants.c.privilege == "select")
+    stored = masks.masks_of(db, table)
+    columns = () if table.kind == "stream" else heads.head_of(db, table).definition.columns
+    ancestry = Ancestry.of(db, table, Definition(columns))
+    rows = db.execute(reading.where(rights.is_in_force(caller.at)).order_by(grants.c.created_at, grants.c.id)).all()
+    for row in (None, *rows):
+        terms = msgspec.json.decode(row.terms, type=Terms) if row else Terms()
+        held = allowances.in_force([limit_of(db, terms, stored, caller)], model)
+        holder = principals.by_id(db, row.grantee_id if row else table.owner_id)
+        if not (holder and held):
+            continue
+        because = f"{row.created_by} granted {row.table_name} to {holder.name}" if row else f"{holder.name} owns it"
+        for who, reader, link in _behind(db, holder, caller):
+            applying = masks.applying_to(stored, reader)
+            inherited = ancestry.inherited_by(Ancestor.of(table), columns, Eyes((reader,)))
+            sight = Sight(rules_of([(each.paths, each.rule) for each in applying]) + inherited, held[0].paths)
+            entry = Reader(
+                principal=who,
+                sees="clear",
+                why=f"{because}{link}",
+                grant_id=row.id if row else None,
+                columns=terms.written_columns,
+                row_filter=terms.filter.sql if terms.filter else None,
+                expires_at=row.expires_at if row else None,
+            )
+            yield entry, sight
 
 
 def _behind(db: Connection, holder: Principal, asker: Caller) -> Iterator[tuple[str, Caller, str]]:
     """Everyone who can act as `holder`: their name, whose masks they have, and the link."""
-    for member_id in sorted(principals.people_of(db, [holder.id])):
+    names = principals.names_of(db, principals.people_of(db, [holder.id]))
+    for member_id in sorted(names, key=names.__getitem__):
         member = principals.by_id(db, member_id)
         assert member is not None
         reader = principals.imagined(db, member, asker.at)

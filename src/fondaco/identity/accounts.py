@@ -1,14 +1,16 @@
 """Users, who join by invitation, and service accounts, which someone manages."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from fondaco.core.errors import AccessDenied, Conflict, Unauthenticated
 from fondaco.core.settings import IdentitySettings
 from fondaco.core.store import Actor, Store, Transaction
+from fondaco.core.window import WHOLE, Window
 from fondaco.identity import departure, principals
-from fondaco.identity.models import Caller, Invitation, Kind, NewToken, Principal, Profile
+from fondaco.identity.models import Caller, Invitation, Invitee, Kind, NewToken, Principal, Profile
 from fondaco.identity.schema import invitations
 from fondaco.identity.schema import principals as principal_rows
 from fondaco.identity.tokens import Tokens, digest, new_secret
@@ -36,11 +38,27 @@ class Accounts:
             token_expires_at=caller.expires_at,
         )
 
-    def list(self, caller: Caller, kind: Kind) -> list[Principal]:
+    def list(self, caller: Caller, kind: Kind, window: Window = WHOLE) -> list[Principal]:
+        query = select(principal_rows).filter_by(tenant_id=caller.tenant_id, kind=kind)
         with self._store.read() as db:
-            found = principals.in_tenant(db, caller.tenant_id, kind)
+            found = [Principal.of(row) for row in db.execute(window.onto(query, principal_rows.c.name))]
             managers = principals.names_of(db, filter(None, (each.manager_id for each in found)))
         return [each.model_copy(update={"manager": managers.get(each.manager_id or "")}) for each in found]
+
+    def active_names(self, caller: Caller, window: Window, *kinds: Kind) -> Sequence[str]:
+        return self._names(window, principal_rows.c.tenant_id == caller.tenant_id, principal_rows.c.kind.in_(kinds))
+
+    def managed_names(self, caller: Caller, window: Window) -> Sequence[str]:
+        return self._names(window, principal_rows.c.manager_id.in_(caller.acts_as))
+
+    def invited(self, caller: Caller, window: Window) -> Sequence[Invitee]:
+        """Those who have yet to accept."""
+        caller.require_admin("see invitations")
+        query = select(invitations).where(
+            invitations.c.tenant_id == caller.tenant_id, invitations.c.expires_at > caller.at
+        )
+        with self._store.read() as db:
+            return [Invitee.of(row) for row in db.execute(window.onto(query, invitations.c.name))]
 
     def invite(self, caller: Caller, name: str, admin: bool = False) -> Invitation:
         """The user exists only once the invitation is accepted, so nothing can be granted to it before."""
@@ -127,6 +145,11 @@ class Accounts:
                 caller.require_admin("deactivate this account")
             _step_down(tx, account)
             departure.deactivate(tx, caller, account, self._owners_served)
+
+    def _names(self, window: Window, *wanted: ColumnElement[bool]) -> Sequence[str]:
+        query = select(principal_rows.c.name).where(*wanted, principal_rows.c.deactivated_at.is_(None))
+        with self._store.read() as db:
+            return db.scalars(window.onto(query, principal_rows.c.name)).all()
 
     def _colleague(self, tx: Transaction, caller: Caller, name: str, kind: Kind) -> Principal:
         return principals.get(tx.db, principals.new_name(caller.tenant, name, kind), kind)

@@ -1,11 +1,14 @@
 """Groups. Only its admins, and those of a group that it is under, change one; its members may be of any tenant."""
 
-from sqlalchemy import Connection, delete, insert, select
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, delete, func, insert, select
 
 from fondaco.core.errors import AccessDenied, Conflict, InvalidRequest
 from fondaco.core.store import Store, Transaction
+from fondaco.core.window import Window
 from fondaco.identity import parents, principals
-from fondaco.identity.models import Caller, Group, Member, Principal, is_read_only
+from fondaco.identity.models import Caller, Group, ListedGroup, Member, Principal, is_read_only
 from fondaco.identity.schema import memberships
 from fondaco.identity.schema import principals as principal_rows
 
@@ -33,6 +36,23 @@ class Groups:
     def get(self, caller: Caller, name: str) -> Group:
         with self._store.read() as db:
             return _describe(db, _visible(db, caller, name))
+
+    def listed(self, caller: Caller, window: Window) -> Sequence[ListedGroup]:
+        """Those of the caller's tenant, and those of others that it is in."""
+        seen = (principal_rows.c.tenant_id == caller.tenant_id) | principal_rows.c.id.in_(caller.acts_as)
+        members = select(func.count()).where(memberships.c.group_id == principal_rows.c.id).scalar_subquery()
+        query = select(principal_rows, members.label("members")).where(seen, principal_rows.c.kind == "group")
+        with self._store.read() as db:
+            own = parents.administered_by(db, caller.id)
+            rows = db.execute(window.onto(query, principal_rows.c.name))
+            return [
+                ListedGroup.of(row, is_joined=row.id in caller.acts_as, is_administered=row.id in own) for row in rows
+            ]
+
+    def administrators(self, caller: Caller, name: str) -> Sequence[str]:
+        """Its own admins, and those of the groups that it is under."""
+        with self._store.read() as db:
+            return sorted(parents.administrators(db, _visible(db, caller, name)).values())
 
     def add_member(
         self, caller: Caller, name: str, member: str, admin: bool = False, within: Transaction | None = None

@@ -102,6 +102,10 @@ class Token(Model, frozen=True):
     revoked_at: datetime | None
 
 
+class ListedToken(Token, frozen=True):
+    is_current: bool = Field(description="The caller signed in with it.")
+
+
 class NewToken(Token, frozen=True):
     token: str = Field(description="Shown once; only its hash is stored.")
 
@@ -109,6 +113,12 @@ class NewToken(Token, frozen=True):
 class Invitation(Model, frozen=True):
     name: str
     invitation: str = Field(description="Shown once, and good for one use.")
+    expires_at: datetime
+
+
+class Invitee(Model, frozen=True):
+    name: str
+    admin: bool
     expires_at: datetime
 
 
@@ -126,6 +136,14 @@ class Group(Model, frozen=True):
     name: str
     members: list[Member]
     under: str | None = Field(description="A group whose admins administer this one too.")
+
+
+class ListedGroup(Model, frozen=True):
+    name: str
+    members: int
+    is_joined: bool
+    is_administered: bool
+    created_at: datetime
 
 
 class AuditRecord(Model, frozen=True):

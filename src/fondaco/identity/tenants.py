@@ -5,6 +5,7 @@ from sqlalchemy import insert, select
 from fondaco.core.models import new_id
 from fondaco.core.names import InvalidName, sql_name
 from fondaco.core.store import Store, Transaction, platform_in
+from fondaco.core.window import WHOLE, Window
 from fondaco.identity import principals
 from fondaco.identity.models import HOSTED, Caller, NewToken, Principal, Tenant
 from fondaco.identity.schema import tenants
@@ -25,11 +26,11 @@ class Tenants:
         with self._store.transaction() as tx:
             return self._tokens.issue(tx, caller, add_tenant(tx, caller, name, first_user), "first token")
 
-    def list(self, caller: Caller) -> list[Tenant]:
+    def list(self, caller: Caller, window: Window = WHOLE) -> list[Tenant]:
         """Every tenant for the operator; one's own for anyone else."""
-        query = select(tenants).order_by("name")
+        query = select(tenants) if caller.operator else select(tenants).where(tenants.c.id == caller.tenant_id)
         with self._store.read() as db:
-            rows = db.execute(query if caller.operator else query.where(tenants.c.id == caller.tenant_id))
+            rows = db.execute(window.onto(query, tenants.c.name))
             return [Tenant.of(row) for row in rows]
 
     def bootstrap(self) -> None:

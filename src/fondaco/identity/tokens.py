@@ -2,19 +2,20 @@
 
 import hashlib
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
 
 from fondaco.core.errors import AccessDenied, FondacoError, InvalidRequest, NotFound, Unauthenticated
 from fondaco.core.models import new_id
 from fondaco.core.settings import IdentitySettings
 from fondaco.core.store import Actor, Store, Transaction
+from fondaco.core.window import Window
 from fondaco.identity import principals
-from fondaco.identity.models import Caller, NewToken, Principal, Token
+from fondaco.identity.models import Caller, ListedToken, NewToken, Principal, Token
 from fondaco.identity.schema import principals as principal_rows
 from fondaco.identity.schema import tokens
 
@@ -87,7 +88,7 @@ class Tokens:
         """A token for the caller, or for a service account that the caller manages. Never for another person."""
         with self._store.transaction() as tx:
             holder = self._holder(tx.db, caller, principal)
-            if not _speaks_for(caller, holder):
+            if not _is_among(tx.db, holder, _spoken_for(caller)):
                 raise AccessDenied("You may make tokens only for yourself and the service accounts you manage.")
             if caller.is_external and holder.id == caller.id:
                 raise AccessDenied("A token of your own would outlast your sign-on. Make a service account instead.")
@@ -114,17 +115,27 @@ class Tokens:
     def list(self, caller: Caller, principal: str | None = None) -> list[Token]:
         with self._store.read() as db:
             holder = self._holder(db, caller, principal)
-            if not _oversees(caller, holder):
+            if not _is_among(db, holder, _overseen(caller)):
                 raise AccessDenied(f"You may not see the tokens of {holder.name!r}.")
             rows = db.execute(select(tokens).where(tokens.c.principal_id == holder.id).order_by("created_at"))
             return [Token.of(row, principal=holder.name) for row in rows]
 
+    def listed(self, caller: Caller, window: Window, *, everyone: bool, ended: bool) -> Sequence[ListedToken]:
+        """Those of the caller and its service accounts; with `everyone`, all that it may revoke. By holder."""
+        query = select(tokens, principal_rows.c.name.label("principal")).join(principal_rows)
+        query = query.where((_overseen if everyone else _spoken_for)(caller))
+        if not ended:
+            query = query.where(tokens.c.revoked_at.is_(None), tokens.c.expires_at > caller.at)
+        with self._store.read() as db:
+            rows = db.execute(window.onto(query, principal_rows.c.name).order_by(tokens.c.created_at.desc()))
+            return [ListedToken.of(row, is_current=row.digest == digest(caller.credential)) for row in rows]
+
     def revoke(self, caller: Caller, token_id: str) -> None:
         """Requests that start afterwards are refused; revoking twice is harmless."""
         with self._store.transaction() as tx:
-            held = select(principal_rows).join(tokens).where(tokens.c.id == token_id)
+            held = select(principal_rows).join(tokens).where(tokens.c.id == token_id, _overseen(caller))
             row = tx.db.execute(held).first()
-            if row is None or not _oversees(caller, Principal.of(row)):
+            if row is None:
                 raise NotFound(f"There is no token {token_id[:80]!r} that you may revoke.")
             live = (tokens.c.id == token_id) & tokens.c.revoked_at.is_(None)
             if tx.db.execute(update(tokens).where(live).values(revoked_at=tx.now)).rowcount:
@@ -145,10 +156,14 @@ def is_live(db: Connection, token_id: str, now: datetime) -> bool:
     return db.scalar(select(tokens.c.id).where(*live)) is not None
 
 
-def _speaks_for(caller: Caller, holder: Principal) -> bool:
-    return holder.id == caller.id or holder.manager_id in caller.acts_as
+def _spoken_for(caller: Caller) -> ColumnElement[bool]:
+    return (principal_rows.c.id == caller.id) | principal_rows.c.manager_id.in_(caller.acts_as)
 
 
-def _oversees(caller: Caller, holder: Principal) -> bool:
-    is_their_admin = caller.admin and caller.tenant_id == holder.tenant_id and not holder.operator
-    return _speaks_for(caller, holder) or is_their_admin
+def _overseen(caller: Caller) -> ColumnElement[bool]:
+    colleagues = (principal_rows.c.tenant_id == caller.tenant_id) & ~principal_rows.c.operator
+    return _spoken_for(caller) | colleagues if caller.admin else _spoken_for(caller)
+
+
+def _is_among(db: Connection, holder: Principal, holders: ColumnElement[bool]) -> bool:
+    return db.scalar(select(principal_rows.c.id).where(principal_rows.c.id == holder.id, holders)) is not None

@@ -1,0 +1,42 @@
+"""Warehouses, and the queries that run in them."""
+
+from fastapi import APIRouter, Response
+
+from fondaco.portal.inputs import checked
+from fondaco.portal.pages.admin.forms import Filled, Name
+from fondaco.portal.visit import Here
+from fondaco.sql.models import WarehouseChange
+
+router = APIRouter(prefix="/admin")
+
+
+@router.get("/warehouses")
+def list_warehouses(here: Here) -> Response:
+    warehouses = here.app.warehouses
+    return here.page("admin/warehouses.html", warehouses=warehouses.list(here.me), standard=warehouses.default)
+
+
+@router.post("/warehouses")
+def put_warehouse(here: Here, name: Name, form: Filled) -> Response:
+    form.pop("name", None)
+    warehouse = here.app.warehouses.put(here.me, name.strip(), checked(WarehouseChange, **form))
+    return here.done(f"Saved the warehouse {warehouse.name}.")
+
+
+@router.post("/warehouses/delete")
+def delete_warehouse(here: Here, name: Name) -> Response:
+    here.app.warehouses.delete(here.me, name)
+    is_default = name == here.app.warehouses.default.name
+    return here.done("The default warehouse has the server's limits again." if is_default else f"Deleted {name}.")
+
+
+# These two stay on the event loop, to which the queries belong.
+@router.get("/queries")
+async def list_queries(here: Here) -> Response:
+    return here.fragment("admin/queries.html", queries=here.app.queries.list(here.me))
+
+
+@router.post("/queries/{query_id}/cancel")
+async def cancel_query(here: Here, query_id: str) -> Response:
+    here.app.queries.cancel(here.me, query_id)
+    return here.done("Cancelled the query.")
