@@ -80,6 +80,11 @@ class Outlines:
             outline = outline._replace(suffixes=[*outline.suffixes, suffix])
         return outline._replace(name=str(table_name))
 
+    def is_metered(self, caller: Caller, name: str) -> bool:
+        """Whether the caller reads it under an agreement, where each query may have a price."""
+        with self._store.read() as db:
+            return policy_on(db, caller, TableName.parse(name, caller.tenant)).agreement is not None
+
     def columns(self, caller: Caller, name: str) -> list[OutlinedColumn]:
         """For a stream it may take long, since they are those of every event acknowledged so far."""
         table_name = TableName.parse(name, caller.tenant)

@@ -2,4 +2,8 @@
 
 from fastapi import APIRouter
 
+from fondaco.portal.pages.tables import listing, table
+
 router = APIRouter()
+router.include_router(listing.router)
+router.include_router(table.router)
