@@ -101,6 +101,16 @@ def test_a_co_manager_changes_neither_masks_nor_managers(owner, orders):
     assert changes(masks) == set()
 
 
+def test_the_manager_of_a_schema_revokes_only_within_it(owner, orders):
+    manager = owner.new_user("steward")
+    owner.grant("sales.*", manager.name, "manage")
+    inside, outside = (owner.grant(table, "admin") for table in (orders, owner.stream("people.staff")))
+    visitor = Visitor(manager)
+    assert changes(visitor.get("/admin/grants")) == {"/admin/grants", f"/admin/grants/{inside['id']}/revoke"}
+    assert visitor.post(f"/admin/grants/{outside['id']}/revoke").status_code == 404
+    assert visitor.post(f"/admin/grants/{inside['id']}/revoke").status_code == 204
+
+
 def test_a_sealed_mask_has_no_buttons(owner):
     leaver, heir = owner.new_user("engineer"), owner.new_user("analyst")
     mask(leaver, table := leaver.stream(), "email")

@@ -160,6 +160,7 @@ def test_people_come_and_go(new_tab, owner):
     person.check("admin-table-access-empty")
     submit(person, "Hand over", "Hand over", to="admin")
     person.sees("It is offered to")
+    expect(person.page.locator("fd-fragment[aria-busy]")).to_have_count(0)
     assert owner.call("POST", f"/tables/{table}/accept")["owner"] == owner.name
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, insert, or_, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists, insert, or_, select, tuple_, update
 
 from fondaco.access import rights
 from fondaco.access.models import Grant, GrantRequest
@@ -187,9 +187,10 @@ def managed_by(caller: Caller) -> ColumnElement[bool]:
         .where(grants.c.grantee_id.in_(caller.acts_as), grants.c.privilege == "manage", rights.is_in_force(caller.at))
         .correlate(None)
     )
-    managed_tables = select(tables.c.name, tables.c.owner_id).where(rights.held_by(caller, "manage")).correlate(None)
-    place = tuple_(grants.c.table_name, grants.c.owner_id)
-    return grants.c.owner_id.in_(caller.acts_as) | place.in_(held) | place.in_(managed_tables)
+    name, owner_id = grants.c.table_name, grants.c.owner_id
+    is_live = exists().where(tables.c.name == name, tables.c.owner_id == owner_id, catalog.LIVE)
+    by_schema = tuple_(rights.whole_schema(name), owner_id).in_(held) & is_live
+    return owner_id.in_(caller.acts_as) | tuple_(name, owner_id).in_(held) | by_schema
 
 
 def target_of(db: Connection, caller: Caller, request: GrantRequest) -> Target:

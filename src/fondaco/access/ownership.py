@@ -1,6 +1,6 @@
 """Handing a table over, and recovering one whose owners have all left."""
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, union, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, union, update
 
 from fondaco.access import masks, rights
 from fondaco.access.models import Handover

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, false, select, union
+from sqlalchemy import select, union
 
 from fondaco.access import masks, rights
 from fondaco.access.grants import describe, managed_by, may_revoke
@@ -60,7 +60,7 @@ class Review:
     def grants(self, caller: Caller, window: Window, side: Side = "all", on: Table | None = None) -> list[ListedGrant]:
         """Those in force, by table. A search finds the name of the table or of the grantee."""
         with self._store.read() as db:
-            managed, held = _managed(db, caller, on), grants.c.grantee_id.in_(caller.acts_as)
+            managed, held = managed_by(caller), grants.c.grantee_id.in_(caller.acts_as)
             wanted = [{"all": managed | held, "managed": managed, "held": held}[side], rights.is_in_force(caller.at)]
             if on:
                 wanted += [
@@ -88,7 +88,7 @@ class Review:
 
             def matches() -> Iterator[tuple[str, str, bytes, int]]:
                 with db.execute(sets.order_by(tables.c.name)) as rows:
-                    for name, owner_id, encoded in rows:
+                    for name, owner_id, encoded in rows.yield_per(1000):
                         for at, path in enumerate(masks.written_paths(encoded)):
                             if window.search in name or window.search in str(path).lower():
                                 yield name, owner_id, encoded, at
@@ -103,11 +103,3 @@ class Review:
             )
             for (name, owner_id, stored), mask in zip(found, described, strict=True)
         ]
-
-
-def _managed(db: Connection, caller: Caller, on: Table | None) -> ColumnElement[bool]:
-    """Most callers co-manage nothing, and are spared the search of all tables that `managed_by` takes."""
-    if on and "manage" not in rights.rights_on(db, caller, on):
-        return false()
-    appointed = select(grants.c.id).where(grants.c.grantee_id.in_(caller.acts_as), grants.c.privilege == "manage")
-    return managed_by(caller) if db.execute(appointed.limit(1)).first() else grants.c.owner_id.in_(caller.acts_as)

@@ -46,6 +46,11 @@ def schema_of(table_name: str) -> str:
     return f"{table_name.rpartition('.')[0]}.*"
 
 
+def whole_schema(table_name: ColumnElement[str]) -> ColumnElement[str]:
+    """`schema_of`, in SQL."""
+    return func.rtrim(table_name, "abcdefghijklmnopqrstuvwxyz0123456789_").concat("*")
+
+
 def holdings_on(db: Connection, caller: Caller, name: str, owner_id: str) -> Sequence[Holding]:
     if owner_id in caller.acts_as:
         return _OWNED
@@ -92,9 +97,8 @@ def held_by(caller: Caller, right: Right | None = None) -> ColumnElement[bool]:
     )
     if right:
         granted = granted.where(grants.c.privilege == right)
-    whole_schema = func.rtrim(tables.c.name, "abcdefghijklmnopqrstuvwxyz0123456789_").concat("*")
     return catalog.LIVE & (
         tables.c.owner_id.in_(caller.acts_as)
         | tuple_(tables.c.name, tables.c.owner_id).in_(granted)
-        | tuple_(whole_schema, tables.c.owner_id).in_(granted)
+        | tuple_(whole_schema(tables.c.name), tables.c.owner_id).in_(granted)
     )

@@ -1,7 +1,7 @@
 """Audit records in words. A sentence follows the actor's name."""
 
+from datetime import UTC, datetime
 from string import Formatter
-from textwrap import shorten
 
 from markupsafe import Markup
 
@@ -46,6 +46,7 @@ _WORDINGS = {
     "table.handed_over": "passed {subject} from {was} to {to}",
     "table.offered": "offered {subject} to {to}",
     "table.recovered": "recovered {subject} from {was} for {to}",
+    "table.offer_declined": "declined the offer of {subject}",
     "table.renamed": "renamed {was} to {subject}",
     "table.written": "wrote to {subject}",
     "task.handed_over": "passed the task {subject} from {was} to {to}",
@@ -103,7 +104,10 @@ def _blanks(wording: str) -> set[str]:
 
 
 def _remark(name: str, value: object) -> str:
-    return _FLAGS.get(name) or f"{name.replace('_', ' ')}: {shorten(_plain(value), 300, placeholder='…')}"
+    if name == "expires_at":
+        return f"until {datetime.fromisoformat(str(value)).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    text = _plain(value)
+    return _FLAGS.get(name) or f"{name.replace('_', ' ')}: {text[:300]}{'…' * (len(text) > 300)}"
 
 
 def _plain(value: object) -> str:
@@ -113,4 +117,6 @@ def _plain(value: object) -> str:
         return ", ".join(map(_plain, value))
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:,.12g}"
     return "none" if value is None else str(value)
