@@ -1,6 +1,5 @@
 """Chooses what a scene holds: what is near, what its reader has unfolded, and the path of one column."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
@@ -12,9 +11,9 @@ from fondaco.lineage.inquiry import Inquiry
 from fondaco.lineage.models import Direction
 from fondaco.lineage.walk import Spot
 
-MAX_CARDS = 150
+_MAX_CARDS = 150
 _MAX_EDGES, _MAX_STRANDS = 400, 1500
-_CARDS_UNASKED, _CARDS_A_STEP, _USERS_UNASKED = 36, 12, 4
+_CARDS_UNASKED, _CARDS_A_STEP, _USERS_UNASKED = 36, 12, 8
 _COLUMNS_AT_FIRST, _COLUMNS_A_STEP = 12, 40
 
 
@@ -42,12 +41,10 @@ class Exploration:
     def finish(self, uses: Mapping[Direction, Sequence[Use]]) -> Scene:
         """`uses` are the latest first."""
         for direction, found in uses.items():
-            users = defaultdict[str, list[str]](list)
+            most = len(self._shown) + _USERS_UNASKED
             for use in found:
                 table = self._tables[use.tag or 0]
-                users[table] += self._ties.add_use(table, direction, use)
-            for table, cards in users.items():
-                self._show(table, direction, dict.fromkeys(cards), _USERS_UNASKED)
+                self._show(table, direction, self._ties.add_use(table, direction, use), most - len(self._shown))
         if any(uses.values()):
             self._unfold()
         edges = self._edges()
@@ -60,7 +57,7 @@ class Exploration:
 
     def _show(self, near: str, direction: Direction, cards: Iterable[str], most: int) -> list[str]:
         wanted = list(islice((each for each in cards if each not in self._shown), max(most, 0)))
-        new = wanted[: MAX_CARDS - len(self._shown)]
+        new = wanted[: _MAX_CARDS - len(self._shown)]
         self._is_full |= new != wanted
         self._shown |= {far: (near, far) if direction == "downstream" else (far, near) for far in new}
         return new
@@ -91,8 +88,8 @@ class Exploration:
     def _follow(self, chosen: Port) -> None:
         if chosen.card not in self._shown:
             return
-        linked = [self._columns.onward(chosen.card, direction) for direction in DIRECTIONS]
-        if not any(chosen.column in each for each in (*linked, self._columns.of(chosen.card))):
+        is_linked = any(chosen.column in self._columns.onward(chosen.card, each) for each in DIRECTIONS)
+        if not is_linked and chosen.column not in self._columns.of(chosen.card):
             return
         for direction in DIRECTIONS:
             reached, rim = {chosen}, [chosen]
@@ -101,7 +98,7 @@ class Exploration:
                 found = set()
                 for near in rim:
                     onward = self._columns.onward(near.card, direction).get(near.column, [])
-                    self._show(near.card, direction, dict.fromkeys(each.card for each in onward), MAX_CARDS)
+                    self._show(near.card, direction, dict.fromkeys(each.card for each in onward), _MAX_CARDS)
                     found |= {each for each in onward if each.card in self._shown}
                 rim = sorted(found - reached)
                 reached |= found

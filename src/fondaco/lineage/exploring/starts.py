@@ -17,7 +17,7 @@ _MAX_WORDS = 8
 
 def named(db: Connection, caller: Caller, words: str, after: str, limit: int) -> Sequence[Table]:
     holds_words = (tables.c.name.contains(each, autoescape=True) for each in words.lower().split()[:_MAX_WORDS])
-    wanted = (rights.held_by(caller), ~catalog.IS_TEMPORARY, tables.c.name > after, *holds_words)
+    wanted = (*holds_words, tables.c.name > after, ~catalog.IS_TEMPORARY, rights.held_by(caller))
     return catalog.where(db, *wanted, limit=limit)
 
 
@@ -32,7 +32,7 @@ def hubs(db: Connection, caller: Caller, limit: int) -> list[Hub]:
         .order_by(made.desc(), links.c.source)
         .limit(limit)
     )
-    counts = {name: count for name, count in db.execute(most_used)}
+    counts = {row[0]: row[1] for row in db.execute(most_used)}
     live = catalog.where(db, tables.c.name.in_(counts), catalog.LIVE)
     own = (Hub(each.name, each.kind, counts[each.name]) for each in live if each.owner_id in caller.acts_as)
     return sorted(own, key=lambda each: -each.dependents)

@@ -12,6 +12,7 @@ from fondaco.lineage.models import Direction, EdgeKind
 
 DIRECTIONS: tuple[Direction, ...] = ("upstream", "downstream")
 _LEAD_ON = ("table", "task", "job", "dataset")
+_USE: dict[Direction, EdgeKind] = {"upstream": "wrote", "downstream": "read"}
 _MAX_ROWS = 2000
 
 
@@ -72,6 +73,3 @@ class Ties:
     def _tie(self, near: str, direction: Direction, far: str, link: Link) -> None:
         if near != far:
             self._ties[near, direction].setdefault(far, []).append(link)
-
-
-_USE: dict[Direction, EdgeKind] = {"upstream": "wrote", "downstream": "read"}

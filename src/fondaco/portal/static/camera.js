@@ -1,6 +1,6 @@
 // Pans and zooms the SVG in a viewport: by dragging, pinching, the wheel and keys.
 
-const [SMALLEST, READABLE, LARGEST] = [0.03, 0.62, 2.5];
+const [SMALLEST, READABLE, LARGEST] = [0.03, 0.75, 2.5];
 const STEPS = { ArrowLeft: [80, 0], ArrowRight: [-80, 0], ArrowUp: [0, 80], ArrowDown: [0, -80] };
 const KEYS = { "+": "in", "=": "in", "-": "out", 0: "fit" };
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
@@ -28,7 +28,7 @@ export class Camera {
     viewport.onpointerup = viewport.onpointercancel = viewport.onpointerleave = (event) => this.#release(event);
     viewport.onkeydown = (event) => this.#key(event);
     viewport.ondragstart = () => false;
-    viewport.addEventListener("click", (event) => event.detail && this.#travel > 5 && event.preventDefault());
+    viewport.addEventListener("click", (event) => this.#travel > 5 && event.preventDefault());
     viewport.addEventListener("focusin", ({ target }) => target.matches("a:focus-visible") && this.reveal(target));
     this.pan(0, 0);
   }
@@ -39,11 +39,15 @@ export class Camera {
     const { width, height } = this.#svg.viewBox.baseVal;
     this.scale = clamp(Math.min(clientWidth / width, clientHeight / height), least, 1.1);
     const card = this.#svg.querySelector(".chosen") ?? this.#svg.querySelector(".root");
-    const { e: left, f: top } = card.transform.baseVal[0].matrix;
+    const corner = (each) => each.transform.baseVal[0].matrix;
     const box = card.querySelector(".body").getBBox();
+    // A column's path is shown whole where it fits.
+    const lefts = [card, ...this.#svg.querySelectorAll(".card:has(.lit)")].map((each) => corner(each).e);
+    const [first, last] = [Math.min(...lefts), Math.max(...lefts)];
+    const left = (last - first + box.width) * this.scale <= clientWidth ? (first + last) / 2 : corner(card).e;
     const place = (room, size, middle) =>
       size * this.scale <= room + 1 ? (room - size * this.scale) / 2 : clamp(room / 2 - middle * this.scale, room - size * this.scale, 0);
-    [this.x, this.y] = [place(clientWidth, width, left + box.width / 2), place(clientHeight, height, top + box.height / 2)];
+    [this.x, this.y] = [place(clientWidth, width, left + box.width / 2), place(clientHeight, height, corner(card).f + box.height / 2)];
     this.pan(0, 0);
   }
 
@@ -130,6 +134,7 @@ export class Camera {
   }
 
   #key(event) {
+    this.#travel = 0;
     if (event.ctrlKey || event.metaKey || event.altKey || !(event.key in STEPS || event.key in KEYS)) return;
     event.preventDefault();
     if (event.key in KEYS) return this.zoom(KEYS[event.key]);

@@ -24,25 +24,30 @@ class Layering:
 def layered(count: int, edges: Iterable[Pair]) -> Layering:
     from fast_sugiyama import from_edges
 
-    forward, layering, lane = _forward(count, edges), Layering([[]], {}), count
-    # The library takes any number beyond those in its edges for a lane.
-    linked = sorted({end for edge in forward for end in edge})
-    numbers = {node: at for at, node in enumerate(linked)}
-    pairs = [(numbers[source], numbers[target]) for source, target in forward]
-    parts = from_edges(pairs, transpose=len(pairs) <= _MAX_EDGES_TO_SWAP, check_layout=False) if pairs else []
-    for positions, _, _, steps in parts:
-        named = {each: linked[int(each)] if int(each) < len(linked) else (lane := lane + 1) for each, _ in positions}
-        ranks = {y: rank for rank, y in enumerate(sorted({y for _, (_, y) in positions}, reverse=True))}
-        layering.layers += [[] for _ in range(len(ranks) - len(layering.layers))]
-        for each, (_, y) in sorted(positions, key=lambda position: -position[1][0]):
-            layering.layers[ranks[y]].append(named[each])
-        onward = {named[source]: named[target] for source, target in steps or ()}
-        for route in ([named[source], named[target]] for source, target in steps or () if named[source] < count):
-            while route[-1] >= count:
-                route.append(onward[route[-1]])
-            layering.routes[route[0], route[-1]] = route
-    layering.layers[0] += [each for each in range(count) if each not in numbers]
-    return layering
+    if count == 1:
+        return Layering([[0]], {})
+    forward = _forward(count, edges)
+    forward += _bridges(count, forward)
+    ((positions, _, _, found),) = from_edges(forward, transpose=len(forward) <= _MAX_EDGES_TO_SWAP, check_layout=False)
+    layers = defaultdict(list)
+    # The library draws from top to bottom.
+    for node, (_, height) in sorted(positions, key=lambda each: each[1][::-1], reverse=True):
+        layers[height].append(int(node))
+    steps = [(int(source), int(target)) for source, target in found or ()]
+    onward, routes = dict(steps), [list(step) for step in steps if step[0] < count]
+    for route in routes:
+        while route[-1] >= count:
+            route.append(onward[route[-1]])
+    return Layering(list(layers.values()), {(route[0], route[-1]): route for route in routes})
+
+
+def _bridges(count: int, edges: Iterable[Pair]) -> list[Pair]:
+    """Edges that join all parts. In a graph of several, the library gives lanes the numbers of nodes."""
+    parts = list(range(count))
+    for ends in edges:
+        kept, merged = sorted(parts[each] for each in ends)
+        parts = [kept if each == merged else each for each in parts]
+    return [(0, first) for first in sorted(set(parts) - {0})]
 
 
 def _forward(count: int, edges: Iterable[Pair]) -> list[Pair]:

@@ -24,8 +24,8 @@ class Days(BaseModel, frozen=True):
     def period(self) -> dict[str, datetime | None]:
         """Both days are included."""
         return {
-            "since": self.since and datetime.combine(self.since, time.min, UTC),
-            "until": self.until and datetime.combine(self.until, time.max, UTC),
+            "since": datetime.combine(self.since, time.min, UTC) if self.since else None,
+            "until": datetime.combine(self.until, time.max, UTC) if self.until else None,
         }
 
 

@@ -18,7 +18,9 @@ customElements.define("fd-lineage", class extends HTMLElement {
     };
     this.onpointerover = ({ target }) => this.#trace(target);
     this.addEventListener("focusin", ({ target }) => this.#trace(target));
-    this.onkeydown = ({ key, target }) => key === "Escape" && !target.closest("dialog") && this.querySelector("[data-on-escape]")?.click();
+    this.onkeydown = ({ key, target }) => {
+      if (key === "Escape" && !target.closest("dialog")) this.querySelector("[data-on-escape]")?.click();
+    };
     addEventListener("popstate", this.#goBack);
   }
 
