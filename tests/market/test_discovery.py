@@ -94,7 +94,7 @@ def test_lineage_and_content(node, seller, buyer, product):
     assert f"made from {product.name}" in reasons(buyer, product.name)[made.name]
     found = reasons(buyer, made.name)
     assert "made from it" in found[product.name]
-    assert "tags numbat" in found[alike.name]
+    assert "the tag numbat" in found[alike.name]
     assert hidden.name not in found
     with pytest.raises(NotFound):
         reasons(buyer, hidden.name)

@@ -12,9 +12,11 @@ from fondaco.market.agreements.statements import Statements
 from fondaco.market.assets.service import Uses
 from fondaco.market.contracts.service import Contracts
 from fondaco.market.discovery.service import Discovery
+from fondaco.market.exposure import Exposures
 from fondaco.market.gate.service import Gate
 from fondaco.market.listings import Listings
 from fondaco.market.products import Products
+from fondaco.market.publishing import Publishing
 from fondaco.market.stability.service import Stability
 from fondaco.market.tools import Tools
 from fondaco.sql.scripts import Scripts
@@ -63,6 +65,8 @@ class Market:
         self.gate = Gate(tools)
         self.discovery = Discovery(tools)
         self.stability = Stability(tools)
+        self.exposures = Exposures(tools)
+        self.publishing = Publishing(tools)
 
     def jobs(self) -> list[Job]:
         own = [Job("expiry of agreements", 30, self.ledger.expire), Job("sunsets", 30, self.products.retire_due)]

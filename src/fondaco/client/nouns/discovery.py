@@ -5,6 +5,7 @@ from typing import Literal, TypedDict, Unpack
 from msgspec import UNSET
 
 from fondaco.client.connection import Noun, path
+from fondaco.client.nouns.products import Price
 from fondaco.client.records import Record
 
 AnyOf = str | Sequence[str] | None
@@ -22,6 +23,9 @@ class Hit(Record, frozen=True):
     rating: float | None
     ratings: int
     tags: list[str]
+    assets: list[str]
+    price: Price | None
+    uses_at_least: int
     updated_at: datetime
     columns: list[str]
 

@@ -56,6 +56,7 @@ class Card(Struct, frozen=True, omit_defaults=True):
     rating: float | None = None
     ratings: int = 0
     uses: int = 0
+    price: dict[str, str] | None = None
 
     @property
     def weight(self) -> float:
@@ -170,4 +171,5 @@ def _of_product(product: Entry, owner: str, specs: dict[str, AssetSpec], whole: 
         rating=product.rating,
         ratings=product.ratings,
         uses=product.uses,
+        price=listed.price.model_dump(mode="json", exclude_none=True),
     )

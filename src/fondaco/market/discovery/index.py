@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from fondaco.market.discovery.shelf import Shelf
 
 # Raise it with any change to cards, words or tantivy's schema.
-_FORMAT = 1
+_FORMAT = 2
 _BATCH, _LONG_LOG, _WAIT_SECONDS = 2000, 5000, 60
 _MARKS = select(
     select(func.coalesce(func.max(audit.c.position), 0)).scalar_subquery(),

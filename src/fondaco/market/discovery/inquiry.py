@@ -1,7 +1,9 @@
 """One caller's questions to the index. No score depends on other entries, so none tells of a hidden one."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import islice
+from itertools import dropwhile, islice, takewhile
+from operator import not_
 from typing import Any
 
 from tantivy import Occur, Order, Query, Searcher
@@ -16,6 +18,7 @@ from fondaco.market.discovery.words import Name, Word, names_in, run_together, w
 _FIELDS = {"title": 8.0, "labels": 4.0, "prose": 2.0}
 _COLUMNS, _EXACTLY_CALLED, _PREFIX, _TYPO = 2.0, 4.0, 0.5, 0.3
 _FACET_VALUES, _SHOWN_COLUMNS, _SUMMARY_CHARACTERS, _MAX_PARTIAL = 20, 10, 300, 5000
+_AS_ON_CARD = Hit.model_fields.keys() - {"summary", "tags", "assets", "uses_at_least", "columns"}
 _ORDERS: dict[str, dict[str, Any]] = {
     "relevance": {"weight_by_field": "weight"},
     "name": {"order_by_field": "id", "order": Order.Asc},
@@ -64,12 +67,12 @@ class Inquiry:
     def published(self, limit: int, like: dict[str, Iterable[str]] | None = None) -> list[Card]:
         """The best, or those that have most of these words in these fields."""
         shared = [_scored(_term(field, word), 1) for field, words in (like or {}).items() for word in words]
-        wanted = _within(_either(shared) if like else Query.all_query(), any_of("state", ["published"]), self._whole)
+        wanted = _within(_either(shared) if like else _everything(), any_of("state", ["published"]), self._whole)
         return read(self._searcher, wanted, limit, **_ORDERS["relevance"])
 
     def _matching(self, names: Sequence[Name], text: str) -> Query:
         if not names:
-            return _within(Query.empty_query() if text.strip("* \t\r\n") else Query.all_query(), self._known)
+            return _within(Query.empty_query() if text.strip("* \t\r\n") else _everything(), self._known)
         granted = self._granted_words({word for name in names for word in (name.whole, *name.parts)})
 
         def by_word(word: Word) -> Query:
@@ -110,11 +113,19 @@ class Inquiry:
         names = [name for name in names if name.is_among(present)]
         matching = (each.name for each in columns if any(name.is_among(_words_of([each])) for name in names))
         return Hit(
-            **{name: getattr(card, name) for name in Hit.model_fields.keys() - {"summary", "tags", "columns"}},
-            summary=" ".join(card.summary.split())[:_SUMMARY_CHARACTERS],
+            **{name: getattr(card, name) for name in _AS_ON_CARD},
+            summary=_gist(card.summary),
             tags=card.facets.get("tag", []),
+            assets=card.facets.get("asset", []),
+            uses_at_least=card.uses and 10 ** (len(str(card.uses)) - 1),
             columns=list(islice(matching, _SHOWN_COLUMNS)),
         )
+
+
+def _gist(text: str) -> str:
+    """Its first paragraph, without Markdown's headings."""
+    lines = (line.strip() for line in text.splitlines() if not re.match(r"#{1,6} ", line))
+    return " ".join(" ".join(takewhile(bool, dropwhile(not_, lines))).split())[:_SUMMARY_CHARACTERS]
 
 
 def _spellings(facet: str, values: Sequence[str]) -> Sequence[str]:
@@ -141,6 +152,11 @@ def _term(field: str, word: str) -> Query:
 
 def _scored(query: Query, score: float) -> Query:
     return Query.const_score_query(query, score)
+
+
+def _everything() -> Query:
+    """Beside a filter, a bare one scores nothing, which leaves no score for the weight to multiply."""
+    return _scored(Query.all_query(), 1)
 
 
 def _either(queries: Iterable[Query]) -> Query:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from fondaco.core.models import Input, Model
-from fondaco.market.models import Grade
+from fondaco.market.models import Grade, Price
 
 FACETS = ("kind", "tenant", "owner", "grade", "state", "tag", "price", "licence", "asset")
 Sort = Literal["relevance", "name", "newest", "rating", "uses"]
@@ -41,6 +41,9 @@ class Hit(Model, frozen=True):
     rating: float | None
     ratings: int
     tags: list[str]
+    assets: list[str] = Field(description="The kinds that a product holds.")
+    price: Price | None
+    uses_at_least: int = Field(description="In 90 days, as a power of ten, since the count is for its owners.")
     updated_at: datetime = Field(description="Of a table, when it was made.")
     columns: list[str] = Field(description="Those that match, ten at most.")
 

@@ -113,8 +113,12 @@ def _alike(inquiry: "Inquiry", seed: Entry) -> Iterator[Lead]:
             shared = {kind: sorted(own[kind][key] for key in own[kind].keys() & theirs[kind].keys()) for kind in own}
             score = len(shared["tags"]) + 0.5 * len(shared["columns"]) + len(shared["words"])
             if score >= 1:
-                listed = "; ".join(f"{kind} {', '.join(each[:3])}" for kind, each in shared.items() if each)
-                yield other.id, min(score / 2, 2), f"It shares with {seed.name}: {listed}."
+                listed = " and ".join(_named(kind, each[:3]) for kind, each in shared.items() if each)
+                yield other.id, min(score / 2, 2), f"Like {seed.name}, it has {listed}."
+
+
+def _named(kind: str, names: list[str]) -> str:
+    return f"the {kind if len(names) > 1 else kind.removesuffix('s')} {', '.join(names)}"
 
 
 def _traits(card: Card) -> dict[str, dict[str, str]]:
