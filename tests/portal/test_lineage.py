@@ -98,7 +98,7 @@ def test_the_graph_is_moved_unfolded_and_turned_back_in_time(new_tab, owner):
     tab.fill(since="2021-01-01", until="2020-01-01")
     with tab.refusal():
         tab.click("Show")
-        tab.sees("since must be in the past")
+        tab.sees("The first day is after the last")
     tab.check("lineage-window")
     tab.fill(since="")
     tab.click("Show")

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from fondaco.core.errors import InvalidRequest
 from fondaco.lineage.exploring.models import MAX_UNFOLDINGS, SceneQuestion
 from fondaco.portal.inputs import checked
 
@@ -23,6 +24,8 @@ class Days(BaseModel, frozen=True):
     @property
     def period(self) -> dict[str, datetime | None]:
         """Both days are included."""
+        if self.since and self.until and self.since > self.until:
+            raise InvalidRequest("The first day is after the last. Swap them, or leave one empty.")
         return {
             "since": datetime.combine(self.since, time.min, UTC) if self.since else None,
             "until": datetime.combine(self.until, time.max, UTC) if self.until else None,

@@ -65,6 +65,7 @@ customElements.define("fd-lineage", class extends HTMLElement {
     this.querySelector(".listing")?.scrollTo(0, scrolled);
     camera.attach(this.querySelector(".viewport"));
     const after = this.#cornerOf(held);
+    if (control?.closest(".bar")) camera.isMoved = false;
     if (before && after) {
       camera.pan(before.x - after.x, before.y - after.y);
       // Reading the layout makes the glide begin from here.
