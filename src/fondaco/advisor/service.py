@@ -17,6 +17,8 @@ from fondaco.advisor.models import Advice, AdviceOutdated, Automation, Automatio
 from fondaco.advisor.schema import advice, automation
 from fondaco.advisor.trials import Trials
 from fondaco.core.errors import Conflict
+from fondaco.core.portions import Portion, read_portion
+from fondaco.core.window import Window
 from fondaco.governed.definitions import Definitions
 from fondaco.identity import principals
 from fondaco.identity.models import Caller
@@ -55,6 +57,13 @@ class Advisor:
         with self._store.read() as db:
             wanted = [ledger.seen_by(caller), *([advice.c.state == state] if state else [])]
             return ledger.described(db, ledger.where(db, *wanted, limit=limit))
+
+    def undecided(self, caller: Caller, window: Window) -> Portion[Advice]:
+        """What is proven first, and then what saves most."""
+        wanted = select(advice).where(ledger.seen_by(caller), ledger.IS_OPEN)
+        wanted = wanted.order_by(advice.c.is_proven.desc(), advice.c.saved_bytes.desc(), advice.c.id)
+        with self._store.snapshot() as db:
+            return read_portion(db, wanted, window, lambda rows: ledger.described(db, rows))
 
     def get(self, caller: Caller, advice_id: str) -> Advice:
         with self._store.read() as db:

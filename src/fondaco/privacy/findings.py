@@ -7,7 +7,9 @@ from sqlalchemy import ColumnElement, Connection, select
 from fondaco.access import masks, rights
 from fondaco.access.models import Mask, MaskChange
 from fondaco.core.errors import InvalidRequest, NotFound
+from fondaco.core.portions import Portion, read_portion
 from fondaco.core.store import Store, Transaction
+from fondaco.core.window import Window
 from fondaco.engine.json_masking import folded
 from fondaco.governed.masking import Masking, model_for
 from fondaco.identity import principals
@@ -47,13 +49,23 @@ class Findings:
         with self._store.snapshot() as db:
             having = select(findings.c.table_id).filter_by(**({"state": state} if state else {}))
             for table in managed(db, caller, name, tables.c.id.in_(having)):
-                entries = ledger.entries_of(db, table)
-                found += described(
-                    table, {keys: each for keys, each in entries.items() if state in (None, each["state"])}
-                )
+                found += _in_state(db, table, state)
                 if len(found) >= limit:
                     break
         return found[:limit]
+
+    def undecided(self, caller: Caller, window: Window) -> Portion[Sequence[Finding]]:
+        """The open findings of each table that the caller owns, by its name."""
+        is_open = tables.c.id.in_(select(findings.c.table_id).filter_by(state="open"))
+        wanted = select(tables).where(is_open, catalog.LIVE, tables.c.owner_id.in_(caller.acts_as)).order_by("name")
+        with self._store.snapshot() as db:
+            # Those of a dropped column stay until the next scan, and are not shown.
+            return read_portion(
+                db,
+                wanted,
+                window,
+                lambda rows: [found for row in rows if (found := _in_state(db, Table(*row), "open"))],
+            )
 
     def confirm(self, caller: Caller, name: str, request: Confirmation) -> Sequence[Finding]:
         """Each field gets a mask, from which the table's owner is exempt."""
@@ -115,6 +127,11 @@ def managed(db: Connection, caller: Caller, name: str | None, *conditions: Colum
 
 def described(table: Table, entries: dict[Keys, Entry]) -> list[Finding]:
     return [Finding(table=table.name, path=written(keys), **entries[keys]) for keys in sorted(entries)]
+
+
+def _in_state(db: Connection, table: Table, state: State | None) -> Sequence[Finding]:
+    entries = ledger.entries_of(db, table).items()
+    return described(table, {keys: each for keys, each in entries if state in (None, each["state"])})
 
 
 def _require_rows(table: Table) -> None:

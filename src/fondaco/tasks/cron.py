@@ -22,6 +22,10 @@ def next_time(schedule: str, time_zone: str, after: datetime) -> datetime | None
     return next((time for time in (each.astimezone(UTC) for each in times) if time > after), None)
 
 
+def in_words(schedule: str) -> str:
+    return CronSim(_SHORTHANDS.get(schedule, schedule), _ANY_MOMENT).explain()
+
+
 def checked_schedule(text: str) -> str:
     schedule = " ".join(text.split())
     if schedule not in _SHORTHANDS and schedule.count(" ") != 4:

@@ -4,7 +4,9 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from fondaco.access import ownership
 from fondaco.core.notifications.posting import notify
+from fondaco.core.portions import Portion, read_portion
 from fondaco.core.store import Actor, Store, Transaction, platform_in
+from fondaco.core.window import Window
 from fondaco.identity import principals
 from fondaco.identity.models import Caller
 from fondaco.tasks import owners, runs
@@ -66,11 +68,20 @@ class Handovers:
             is_party = tasks.c.offered_to_id.in_(own) | tasks.c.owner_id.in_(own)
             return [_described(db, task) for task in _where(db, caller, is_party, tasks.c.offered_to_id.is_not(None))]
 
+    def offered_to(self, caller: Caller, window: Window) -> Portion[TaskHandover]:
+        with self._store.snapshot() as db:
+            wanted = owners.in_tenant(caller).where(tasks.c.offered_to_id.in_(owners.spoken_for(db, caller)))
+            return read_portion(db, wanted, window, lambda rows: [_described(db, task) for task in rows])
+
+    def decline(self, caller: Caller, name: str) -> None:
+        with self._store.transaction() as tx:
+            task = runs.change_task(tx, _offered(tx.db, caller, name).id, offered_to_id=None)
+            owners.record(tx, caller, "task.offer_declined", task)
+            owners.tell(tx, task, "task.offer_declined", f"{caller.name} has declined the task {task.name}.")
+
     def accept(self, caller: Caller, name: str) -> TaskHandover:
         with self._store.transaction() as tx:
-            task = owners.find(tx.db, caller, name)
-            if task is None or task.offered_to_id not in owners.spoken_for(tx.db, caller):
-                raise TaskNotFound(name)
+            task = _offered(tx.db, caller, name)
             heir = principals.names_of(tx.db, [task.offered_to_id])[task.offered_to_id]
             owners.tell(tx, task, "task.handed_over", f"{caller.name} has accepted the task {task.name}.")
             return _described(tx.db, transfer(tx, caller, task, owners.new_owner(tx.db, caller, heir)))
@@ -94,8 +105,15 @@ class Handovers:
             return _described(tx.db, transfer(tx, caller, task, heir.id, "task.recovered"))
 
 
+def _offered(db: Connection, caller: Caller, name: str) -> TaskRow:
+    task = owners.find(db, caller, name)
+    if task is None or task.offered_to_id not in owners.spoken_for(db, caller):
+        raise TaskNotFound(name)
+    return task
+
+
 def _where(db: Connection, caller: Caller, *conditions: ColumnElement[bool]) -> list[TaskRow]:
-    return list(db.execute(select(tasks).filter_by(tenant_id=caller.tenant_id).where(*conditions).order_by("name")))
+    return list(db.execute(owners.in_tenant(caller).where(*conditions)))
 
 
 def _described(db: Connection, task: TaskRow) -> TaskHandover:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, Select, select
 
 from fondaco.core.errors import AccessDenied
 from fondaco.core.notifications.posting import notify
@@ -20,6 +20,10 @@ def spoken_for(db: Connection, caller: Caller) -> set[str]:
     """The caller, its groups, and the service accounts for which it could make a token."""
     managed = principal_rows.c.manager_id.in_(caller.acts_as) & principal_rows.c.deactivated_at.is_(None)
     return {*caller.acts_as, *db.scalars(select(principal_rows.c.id).where(managed))}
+
+
+def in_tenant(caller: Caller) -> Select[*tuple[Any, ...]]:
+    return select(tasks).filter_by(tenant_id=caller.tenant_id).order_by(tasks.c.name)
 
 
 def find(db: Connection, caller: Caller, name: str) -> TaskRow | None:

@@ -9,15 +9,17 @@ from sqlalchemy import Connection, delete, select
 
 from fondaco.core.errors import NotFound
 from fondaco.core.jobs import Job, Jobs
+from fondaco.core.portions import Portion, read_portion
 from fondaco.core.settings import Settings
 from fondaco.core.store import Store, Transaction
+from fondaco.core.window import Window
 from fondaco.identity import principals
 from fondaco.identity.models import Caller
 from fondaco.sql.scripts import Scripts, statements_in
 from fondaco.streams.inbox import Inbox
 from fondaco.tasks import defining, handover, owners, runs
 from fondaco.tasks.leases import Leases
-from fondaco.tasks.models import Task, TaskRequest, TaskRun
+from fondaco.tasks.models import Task, TaskNameTaken, TaskRequest, TaskRun
 from fondaco.tasks.owners import TaskRow
 from fondaco.tasks.runner import Runner
 from fondaco.tasks.runs import RunRow
@@ -46,10 +48,12 @@ class Tasks:
             self._runner.stop()
             await serving
 
-    def put(self, caller: Caller, name: str, request: TaskRequest) -> Task:
+    def put(self, caller: Caller, name: str, request: TaskRequest, *, must_be_new: bool = False) -> Task:
         if request.sql is not None:
             statements_in(request.sql)
         with self._store.transaction() as tx:
+            if must_be_new and owners.find(tx.db, caller, name):
+                raise TaskNameTaken(f"The name {name.lower()!r} is not available for a task. Choose another.")
             return _described(tx.db, caller, [defining.put(tx, self._inbox, caller, name, request)])[0]
 
     def declare(self, tx: Transaction, caller: Caller, name: str, request: TaskRequest) -> str | None:
@@ -71,6 +75,21 @@ class Tasks:
     def list(self, caller: Caller) -> Sequence[Task]:
         with self._store.snapshot() as db:
             return controlled_by(db, caller)
+
+    def portion(self, caller: Caller, window: Window) -> Portion[Task]:
+        with self._store.snapshot() as db:
+            wanted = owners.in_tenant(caller).where(
+                tasks.c.owner_id.in_(owners.spoken_for(db, caller)),
+                window.finds(tasks.c.name),
+            )
+            return read_portion(db, wanted, window, lambda rows: _described(db, caller, rows))
+
+    def possible_owners(self, caller: Caller) -> Sequence[str]:
+        """The caller comes first."""
+        with self._store.read() as db:
+            names = principals.names_of(db, owners.spoken_for(db, caller) - {caller.id}).values()
+        others = sorted(name for name in names if name.startswith(f"{caller.tenant}/"))
+        return others if caller.is_external else [caller.name, *others]
 
     def delete(self, caller: Caller, name: str, within: Transaction | None = None) -> None:
         """With its history. An administrator may delete one that has no owner."""
@@ -126,8 +145,8 @@ class Tasks:
 
 
 def controlled_by(db: Connection, caller: Caller) -> Sequence[Task]:
-    own = select(tasks).filter_by(tenant_id=caller.tenant_id).where(tasks.c.owner_id.in_(owners.spoken_for(db, caller)))
-    return _described(db, caller, db.execute(own.order_by(tasks.c.name)).all())
+    own = owners.in_tenant(caller).where(tasks.c.owner_id.in_(owners.spoken_for(db, caller)))
+    return _described(db, caller, db.execute(own).all())
 
 
 def _described(db: Connection, caller: Caller, found: Sequence[TaskRow]) -> Sequence[Task]:

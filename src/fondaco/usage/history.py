@@ -12,6 +12,7 @@ _LATEST = f"""
 SELECT started_at, text, length(text) >= {MAX_TEXT} AS is_cut, outcome, seconds FROM queries
 WHERE principal_id = $author AND started_at >= $since::TIMESTAMPTZ AND client <> 'platform' AND task IS NULL
     AND text <> '' AND contains(lower(text), lower($words))
+QUALIFY row_number() OVER (PARTITION BY text ORDER BY started_at DESC) = 1
 ORDER BY started_at DESC LIMIT $most"""
 
 
@@ -24,7 +25,7 @@ class PastStatement(Model, frozen=True):
 
 
 async def history(records: Records, caller: Caller, containing: str, limit: int) -> list[PastStatement]:
-    """Newest first, with those not yet written. Unlike a query of `system.queries`, it leaves no record itself."""
+    """The last run of each, newest first, with those not yet written. It leaves no record itself."""
     since = (caller.at - timedelta(days=DAYS)).isoformat()
     found = await records.select(_LATEST, {"author": caller.id, "since": since, "words": containing, "most": limit})
     return [PastStatement(**row) for row in found.to_pylist()]

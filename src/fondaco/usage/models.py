@@ -14,6 +14,23 @@ class TableReader(Model, frozen=True):
     hidden_joins: int = Field(description="Queries that joined it with one that you may not.")
 
 
+class Reads(Model, frozen=True):
+    """A statement counts once for each table that it reads."""
+
+    reads: int = 0
+    outside_reads: int = Field(default=0, description="Those by other tenants.")
+    last_at: datetime | None = None
+
+
+class Readership(Model, frozen=True):
+    span_hours: int
+    spans: dict[datetime, Reads] = Field(description="By their start, with no gaps.")
+    readers: dict[str, Reads] = Field(description="Those who read most.")
+    tables: dict[str, Reads] = Field(description="Those that are read most, under their names at the time.")
+    reader_count: int
+    table_count: int
+
+
 class SharedUse(Model, frozen=True):
     table: str
     tenant: str

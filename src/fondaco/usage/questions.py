@@ -15,8 +15,9 @@ from fondaco.tables import heads
 from fondaco.tables.models import Table
 from fondaco.tables.paths import Keys, keys_of
 from fondaco.tables.schema import tables
+from fondaco.usage import spans
 from fondaco.usage.known import known_tables, knows, manages, selves
-from fondaco.usage.models import ColumnUse, DailyPerformance, SharedUse, TableReader
+from fondaco.usage.models import ColumnUse, DailyPerformance, Readership, Reads, SharedUse, TableReader
 from fondaco.usage.records import Records
 from fondaco.usage.tally import tally
 
@@ -70,6 +71,19 @@ FROM (
 WHERE {manages} AND NOT starts_with(table_name, tenant || '.')
 GROUP BY ALL ORDER BY queries DESC, table_name, tenant"""
 
+_READERSHIP = """
+SELECT coalesce(span::VARCHAR, principal, table_name) AS name, reads, outside_reads, last_at,
+    CASE WHEN span IS NOT NULL THEN 'spans' WHEN principal IS NOT NULL THEN 'readers' ELSE 'tables' END AS part,
+    count(*) OVER (PARTITION BY part) AS total
+FROM (
+    SELECT span, principal, table_name, count(*) AS reads, count(*) FILTER (tenant_id <> {tenant_id}) AS outside_reads,
+        max(started_at) AS last_at
+    FROM (SELECT *, (epoch_us(started_at) - {start_micros}) // {span_micros} AS span FROM uses)
+    GROUP BY GROUPING SETS (span, principal, table_name)
+)
+QUALIFY part = 'spans' OR row_number() OVER (PARTITION BY part ORDER BY reads DESC, name) <= {limit}
+ORDER BY reads DESC, name"""
+
 
 class Questions:
     def __init__(self, store: Store, records: Records, descriptions: Descriptions) -> None:
@@ -82,6 +96,36 @@ class Questions:
         known = await asyncio.to_thread(known_tables, self._store, caller, tables.c.owner_id.not_in(caller.acts_as))
         sql = _READERS.format(is_known=knows(caller, "owner_id", "other"))
         return [TableReader(**row) for row in await self._about(caller, table, sql, days, known=known)]
+
+    async def readership(self, caller: Caller, name: str | None, days: float, limit: int) -> Readership:
+        """When, and by whom, a table was read. With no name, all that the caller manages."""
+        now = self._store.clock.now()
+        span = spans.between(now - timedelta(days=days), now)
+        micros = {"start_micros": int(span.starts[0].timestamp()) * 10**6, "span_micros": span.hours * 3600 * 10**6}
+        sql = _READERSHIP.format(**micros, tenant_id=literal(caller.tenant_id), limit=limit)
+        if name:
+            rows = await self._about(caller, await self._managed(caller, name), sql, days)
+        else:
+            # The caller's own tables, which may be very many, need no looking up.
+            known = await asyncio.to_thread(known_tables, self._store, caller, tables.c.owner_id.not_in(caller.acts_as))
+            uses = f"{self._statements(days)} AND owner_id IN ({selves(caller)})"
+            if any(known["is_managed"].to_pylist()):
+                uses += f" UNION ALL {self._statements(days)} AND owner_id NOT IN ({selves(caller)})"
+                uses += f" AND {manages(caller)}"
+            rows = await self._over(uses, sql, known=known)
+        in_span, readers, read = (
+            {row["name"]: Reads(**row) for row in rows if row["part"] == part}
+            for part in ("spans", "readers", "tables")
+        )
+        totals = {row["part"]: row["total"] for row in rows}
+        return Readership(
+            span_hours=span.hours,
+            spans={start: in_span.get(str(at), Reads()) for at, start in enumerate(span.starts)},
+            readers=readers,
+            tables=read,
+            reader_count=totals.get("readers", 0),
+            table_count=totals.get("tables", 0),
+        )
 
     async def shares(self, caller: Caller, days: float, limit: int) -> list[SharedUse]:
         """Each tenant's use of the `limit` tables that others use most."""
@@ -122,11 +166,11 @@ class Questions:
         owners = f"{selves(caller)}, {literal(table.owner_id)}"
         uses = f"""{statements} AND table_id = {own_id} UNION ALL
             {statements} AND table_name = {name} AND table_id <> {own_id} AND owner_id IN ({owners})"""
-        return list(
-            (
-                await self._records.select(f"WITH uses AS NOT MATERIALIZED ({uses}) FROM ({sql})", None, **given)
-            ).to_pylist()
-        )
+        return await self._over(uses, sql, **given)
+
+    async def _over(self, uses: str, sql: str, **given: pa.Table) -> list[dict[str, Any]]:
+        found = await self._records.select(f"WITH uses AS NOT MATERIALIZED ({uses}) FROM ({sql})", None, **given)
+        return list(found.to_pylist())
 
     def _statements(self, days: float) -> str:
         """Each one's first reading of each table."""

@@ -163,9 +163,9 @@ async def _propose(look: Look, view: Table, used: Record, sources: list[Table]) 
     task = f"refresh_{view.name.rpartition('.')[2][:40]}_{view.id[:8]}"
     return Proposal(
         summary=(
-            f"Materialise {view.name}. It was read {used['queries']:,} times in {look.days:g} days, and filling a "
-            f"table with it {refreshes:,} times would have saved {in_words(before - after)}. A task refills the table "
-            f"when its sources change, so answers can lag by {_LAG_SECONDS} seconds and the time that takes."
+            f"Materialise {view.name}. It was read {_times(used['queries'])} in {look.days:g} days, and filling a "
+            f"table with it {_times(refreshes)} would have saved {in_words(before - after)}. A task refills the "
+            f"table when its sources change, so answers can lag by {_LAG_SECONDS} seconds and the time that takes."
         ),
         change={"view": _aside(view), "task": task, "of": version},
         evidence={
@@ -197,3 +197,7 @@ async def _changes(look: Look, table: Table) -> int:
     )
     count = await look.tools.read(lambda db: db.execute(kept).scalar_one())
     return int(max(count - 1, 0) * max(look.days / table.history_days, 1))
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count:,} times"

@@ -59,6 +59,11 @@ def accept_table(app: App, me: Me, table: str) -> Handover:
     return app.ownership.accept(me, table)
 
 
+@router.post("/tables/{table}/decline", status_code=204)
+def decline_table(app: App, me: Me, table: str) -> None:
+    app.ownership.decline(me, table)
+
+
 @router.get("/handovers")
 def list_offers(app: App, me: Me) -> dict[str, list[Handover]]:
     return {"offers": app.ownership.offers(me)}

@@ -94,6 +94,11 @@ def accept_task(app: App, me: Me, name: str) -> TaskHandover:
     return app.tasks.handovers.accept(me, name)
 
 
+@router.post("/tasks/{name}/decline", status_code=204)
+def decline_task(app: App, me: Me, name: str) -> None:
+    app.tasks.handovers.decline(me, name)
+
+
 @router.post("/tasks/{name}/recover")
 def recover_task(app: App, me: Me, name: str, heir: TaskHeir) -> TaskHandover:
     """An administrator gives a task whose owner has left to another person."""

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fondaco.cli.options import AsJson, noun
-from fondaco.cli.output import show, show_all
+from fondaco.cli.output import confirm, show, show_all
 from fondaco.client import Client
 
 app = noun()
@@ -33,6 +33,13 @@ def offers(as_json: AsJson = False) -> None:
 def accept(table: str, as_json: AsJson = False) -> None:
     """Take a table that is offered to you."""
     show(Client().access.accept(table), as_json)
+
+
+@app.command()
+def decline(table: str, as_json: AsJson = False) -> None:
+    """Turn down a table that is offered to you."""
+    Client().access.decline(table)
+    confirm(as_json, "declined", table)
 
 
 @app.command()

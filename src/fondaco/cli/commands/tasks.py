@@ -152,6 +152,13 @@ def accept(name: str, as_json: AsJson = False) -> None:
 
 
 @app.command()
+def decline(name: str, as_json: AsJson = False) -> None:
+    """Turn down a task that is offered to you."""
+    Client().tasks.decline(name)
+    confirm(as_json, "declined", name)
+
+
+@app.command()
 def ownerless(as_json: AsJson = False) -> None:
     """For administrators: list the tasks whose owners have left."""
     show_all(Client().tasks.ownerless(), as_json)

@@ -36,6 +36,9 @@ class Access(Noun):
     def accept(self, table: str) -> Handover:
         return self._api.call("POST", path("tables", table, "accept"), Handover)
 
+    def decline(self, table: str) -> None:
+        self._api.do("POST", path("tables", table, "decline"))
+
     def ownerless(self) -> Sequence[Handover]:
         return self._api.items(path("ownerless-tables"), "tables", Handover)
 

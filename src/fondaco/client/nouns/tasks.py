@@ -143,6 +143,9 @@ class Tasks(Noun):
     def accept(self, name: str) -> TaskHandover:
         return self._api.call("POST", path("tasks", name, "accept"), TaskHandover)
 
+    def decline(self, name: str) -> None:
+        self._api.do("POST", path("tasks", name, "decline"))
+
     def ownerless(self) -> Sequence[TaskHandover]:
         return self._api.items(path("ownerless-tasks"), "tasks", TaskHandover)
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, select, true, update
 
 from fondaco.access.grants import Grants
 from fondaco.core.errors import AccessDenied, NotFound
@@ -21,6 +21,7 @@ from fondaco.market.lookup import Entry, Live
 from fondaco.market.schema import agreements, products
 
 OPEN = ("requested", "offered", "active")
+NEWEST_FIRST = select(agreements).order_by(agreements.c.proposed_at.desc(), agreements.c.id)
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,15 @@ class Deal:
 
 
 def where(db: Connection, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Deal]:
-    """Newest first."""
-    found = select(agreements).where(*conditions).order_by(agreements.c.proposed_at.desc()).limit(limit)
-    return [Deal(*row) for row in db.execute(found)]
+    return [Deal(*row) for row in db.execute(NEWEST_FIRST.where(*conditions).limit(limit))]
+
+
+def in_state(state: State | None, now: datetime) -> ColumnElement[bool]:
+    """In any, for None."""
+    if state is None:
+        return true()
+    is_written, has_lapsed = agreements.c.state == state, agreements.c.state.in_(OPEN) & (agreements.c.ends_at <= now)
+    return is_written | has_lapsed if state == "expired" else is_written & ~has_lapsed
 
 
 def in_force(now: datetime) -> ColumnElement[bool]:

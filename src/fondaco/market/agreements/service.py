@@ -12,7 +12,9 @@ from fondaco.access.terms import Terms as GrantTerms
 from fondaco.core.errors import AccessDenied, Conflict, FondacoError, NotFound
 from fondaco.core.jobs import report_failure
 from fondaco.core.models import new_id
+from fondaco.core.portions import Portion, read_portion
 from fondaco.core.store import Actor, Change, Store, Transaction
+from fondaco.core.window import Window
 from fondaco.identity import principals
 from fondaco.identity.models import Caller, Principal
 from fondaco.identity.schema import principals as principal_rows
@@ -113,14 +115,16 @@ class Agreements:
         self, caller: Caller, side: Side | None, product: str | None, state: State | None, limit: int
     ) -> Sequence[Agreement]:
         """Newest first."""
-        has_lapsed = agreements.c.state.in_(ledger.OPEN) & (agreements.c.ends_at <= caller.at)
-        wanted = [party_to(caller, side)]
-        if state:
-            is_in_state = agreements.c.state == state
-            wanted.append(is_in_state | has_lapsed if state == "expired" else is_in_state & ~has_lapsed)
+        wanted = [party_to(caller, side), ledger.in_state(state, caller.at)]
         with self._store.snapshot() as db:
             wanted += [agreements.c.product_id == lookup.visible(db, caller, product).id] if product else []
             return described(db, caller, ledger.where(db, *wanted, limit=limit))
+
+    def portion(self, caller: Caller, side: Side, state: State | None, window: Window) -> Portion[Agreement]:
+        """Newest first."""
+        wanted = ledger.NEWEST_FIRST.where(party_to(caller, side), ledger.in_state(state, caller.at))
+        with self._store.snapshot() as db:
+            return read_portion(db, wanted, window, lambda rows: described(db, caller, [Deal(*row) for row in rows]))
 
     def approve_by_rule(self, changes: Sequence[Change]) -> None:
         """After a request has committed, by whatever route. If it fails, the request waits for the owner."""

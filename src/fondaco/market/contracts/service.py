@@ -8,7 +8,9 @@ from sqlalchemy import Connection, select, update
 
 from fondaco.core.errors import Conflict, NotFound
 from fondaco.core.jobs import Job, report_failure
+from fondaco.core.portions import Portion, read_portion
 from fondaco.core.store import Change, Transaction
+from fondaco.core.window import Window
 from fondaco.identity.models import Caller
 from fondaco.market import lookup
 from fondaco.market.columns import Offering, offering
@@ -19,7 +21,7 @@ from fondaco.market.contracts.following import Follower
 from fondaco.market.contracts.models import Contract, ContractVersion
 from fondaco.market.contracts.odcs import Document
 from fondaco.market.contracts.results import ROUND
-from fondaco.market.contracts.revisions import following
+from fondaco.market.contracts.revisions import Kept, following
 from fondaco.market.contracts.schema import contracts
 from fondaco.market.contracts.showing import described, versions_for, without_queries
 from fondaco.market.lookup import Entry
@@ -52,6 +54,18 @@ class Contracts:
                 described(product, each, self._offering(db, product, each.asset), product.owner_id in caller.acts_as)
                 for each in found
             ]
+
+    def breached(self, caller: Caller, window: Window) -> Portion[Contract]:
+        """Of the caller's own products, by name."""
+        wanted = select(contracts).join(products).where(products.c.owner_id.in_(caller.acts_as), lookup.IS_LISTED)
+        wanted = wanted.where(contracts.c.breaches > 0).order_by(products.c.name, contracts.c.asset)
+        with self._store.snapshot() as db:
+
+            def shown(kept: Kept) -> Contract:
+                (product,) = lookup.where(db, products.c.id == kept.product_id)
+                return described(product, kept, self._offering(db, product, kept.asset), is_own=True)
+
+            return read_portion(db, wanted, window, lambda rows: [shown(Kept(*row)) for row in rows])
 
     def history(self, caller: Caller, name: str, asset: str) -> Sequence[ContractVersion]:
         """Newest first."""
