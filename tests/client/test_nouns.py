@@ -15,7 +15,7 @@ from fondaco.client.connection import decode
 from fondaco.client.nouns.tenants import Tenant
 from tests.harness import eventually
 
-ENDLESS = "SELECT count(*) FROM range(1000000000000) WHERE range % 7 = 8"
+ENDLESS = "SELECT max(hash(range)) FROM range(1000000000000)"
 
 
 def use_people(admin):

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.harness import eventually
 
-ENDLESS = "SELECT count(*) FROM range(1000000000000) WHERE range % 7 = 8"
+ENDLESS = "SELECT max(hash(range)) FROM range(1000000000000)"
 BY_COUNTRY = """-- Revenue by country, without test orders
 SELECT o.country, count(*) AS orders, round(sum(o.total), 2) AS revenue
 FROM sales.orders AS o
@@ -79,6 +79,7 @@ def test_from_a_table_to_a_published_chart(new_tab, shop):
     expect(editor).to_have_value(BY_COUNTRY)
     tab.click("Run")
     expect(page.get_by_role("img", name="orders, revenue by country")).to_be_visible()
+    tab.click("Grid", "tab")
     expect(page.get_by_text("Edited")).to_be_hidden()
     tab.click("Delete Revenue by country")
     tab.sees("Nothing is saved yet")

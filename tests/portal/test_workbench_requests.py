@@ -120,17 +120,17 @@ def test_a_published_chart_gives_what_its_query_gave(owner, orders):
 def test_any_values_can_be_drawn(owner, kind):
     visitor = Visitor(owner)
     for values in ([None], ["0"], ["NaN", "Infinity", "1e308", "-1e308", "1e-320", "x", "-1e99", "5"]):
-        rows = [{"x": "<script>\x00", "y": [each]} for each in values]
+        rows = [[f"<script>\x00{each}", each] for each in values]
         drawn = visitor.post("/sql/chart", {"chart": CHART | {"kind": kind}, "rows": rows})
-        assert drawn.status_code == 200 and "<script>" not in drawn.text
+        assert drawn.status_code == 200 and "<svg" in drawn.text and "<script>" not in drawn.text
 
 
 def test_a_chart_says_what_it_leaves_out(owner):
     visitor, chart = Visitor(owner), CHART | {"kind": "ranked", "series": "c"}
-    rows = [{"x": str(n), "y": ["1"], "series": str(n % 9)} for n in range(40)]
+    rows = [[str(n), "1", str(n % 9)] for n in range(40)]
     drawn = visitor.post("/sql/chart", {"chart": chart, "rows": rows}).text
-    assert "first 30 of 40" in drawn and "first 8 of 9 series" in drawn
-    assert "GROUP BY both" in visitor.post("/sql/chart", {"chart": chart, "rows": rows * 2}).text
+    assert "first 20 of 40" in drawn and "first 8 of 9 series" in drawn
+    assert "the same a and c" in visitor.post("/sql/chart", {"chart": chart, "rows": rows * 2}).text
 
 
 def test_bad_input_is_refused(owner):
@@ -143,7 +143,7 @@ def test_bad_input_is_refused(owner):
         visitor.post("/sql/run", {"sql": ""}),
         visitor.post("/sql/run", {"sql": "SELECT 1", "warehouse": "none"}),
         visitor.post("/sql/download", query="{", format="csv"),
-        visitor.post("/sql/chart", {"chart": CHART, "rows": [{"x": "a", "y": []}]}),
+        visitor.post("/sql/chart", {"chart": CHART, "rows": [["a"]]}),
         visitor.get("/sql/columns", table="a.b.c.d"),
         visitor.get("/sql/tables", skip="-1"),
     ):

@@ -1,9 +1,9 @@
-"""The tables that a reader may query, a page at a time, and the columns of one. Its cost is not the catalogue's."""
+"""The tables that a reader may query, a page at a time, and the columns of one."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, case
 
 from fondaco.access import rights
 from fondaco.core.store import Store
@@ -38,7 +38,8 @@ class Browsing:
         """Those with each of the words in their name: the tenant's own, then others', then the system tables."""
         words, own, most = text.lower().split(), catalog.starts_with(f"{caller.tenant}."), skip + limit
         wanted: list[ColumnElement[bool]] = [tables.c.name.contains(word, autoescape=True) for word in words]
-        wanted += [rights.held_by(caller, "select"), ~catalog.IS_TEMPORARY]
+        # Within CASE, the rights cannot draw SQLite away from the index of names, which lets it stop at the limit.
+        wanted.append(case((rights.held_by(caller, "select"), ~catalog.IS_TEMPORARY), else_=False))
         with self._store.read() as db:
             held = [*catalog.where(db, own, *wanted, limit=most)]
             held += catalog.where(db, ~own, *wanted, limit=most - len(held)) if len(held) < most else ()

@@ -31,6 +31,10 @@ class ChartSettings(Input, frozen=True):
             raise ValueError("a chart with `series` takes one `y`")
         return self
 
+    @property
+    def columns(self) -> list[str]:
+        return [self.x, *self.y, *filter(None, [self.series])]
+
 
 class QueryToSave(Input, frozen=True):
     sql: str = Field(min_length=1, max_length=50_000, pattern=r"^[^\x00]*$")

@@ -91,7 +91,7 @@ async def _require_drawable(run: Run, spec: Chart, chart: ChartSettings, dataset
 
     opens = await run.open(Viewpoint(run.caller), [resolved(use) for use in await run.engine.analyze(spec.query())])
     columns = {each.name for each in (await run.engine.describe(opens.relations)).columns}
-    if absent := {chart.x, *chart.y, chart.series or chart.x} - columns:
+    if absent := set(chart.columns) - columns:
         raise InvalidRequest(f"The query gives no column {min(absent)!r} to draw. Name it with AS, and save it again.")
 
 

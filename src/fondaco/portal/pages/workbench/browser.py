@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Response
 
 from fondaco.core.errors import FondacoError
 from fondaco.governed.postgres_catalog.objects import quoted
+from fondaco.portal.pages.workbench.grid import short_type
 from fondaco.portal.visit import HereOrGuest
 from fondaco.tables.names import TableName
 
@@ -33,7 +34,9 @@ def tables(here: HereOrGuest, q: Words = "", skip: Annotated[int, Query(ge=0, le
 @router.get("/columns")
 def columns(here: HereOrGuest, table: Words) -> Response:
     contents, written = here.app.browsing.contents(here.me, table), partial(_written, here.me.tenant)
-    return here.fragment("workbench/columns.html", contents=contents, written=written, quoted=quoted)
+    return here.fragment(
+        "workbench/columns.html", contents=contents, written=written, quoted=quoted, short_type=short_type
+    )
 
 
 @router.get("/suggestions/tables")
@@ -49,7 +52,7 @@ def suggested_columns(here: HereOrGuest, table: Words) -> list[dict[str, str]]:
         found = here.app.browsing.contents(here.me, table).columns
     except FondacoError:
         return []
-    return [{"text": quoted(each.name), "hint": each.type.lower()} for each in found]
+    return [{"text": quoted(each.name), "hint": short_type(each.type)} for each in found]
 
 
 def _written(own_tenant: str, name: TableName) -> str:

@@ -39,6 +39,10 @@ def grid_of(document: bytes | bytearray) -> Grid:
     )
 
 
+def short_type(name: str) -> str:
+    return name.replace(" WITH TIME ZONE", "TZ").lower()
+
+
 def _text(value: bytes) -> str | None:
     if value == b"null":
         return None

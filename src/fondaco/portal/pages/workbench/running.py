@@ -11,7 +11,7 @@ from pydantic import Field, Json
 from fondaco.api.results import ResultResponse
 from fondaco.core.errors import InvalidRequest
 from fondaco.core.models import Input
-from fondaco.portal.pages.workbench.grid import LONGEST_CELL, MOST_ROWS, grid_of
+from fondaco.portal.pages.workbench.grid import LONGEST_CELL, MOST_ROWS, grid_of, short_type
 from fondaco.portal.visit import HereOrGuest, Visit
 from fondaco.sql.models import DEFAULT_WAREHOUSE, About, Deliver, QueryRequest
 from fondaco.sql.scripts import statements_in
@@ -83,6 +83,7 @@ def _shown(here: Visit, asked: Asked, about: About, document: bytearray, seconds
         about=about,
         grid=grid_of(document) if about.columns else None,
         seconds=seconds,
+        short_type=short_type,
         longest_cell=LONGEST_CELL,
         query=asked.model_dump_json() if _repeatable(asked.sql) else None,
     )

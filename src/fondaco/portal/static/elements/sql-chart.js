@@ -9,6 +9,8 @@ customElements.define("fd-sql-chart", class extends HTMLElement {
   #boxes = [...this.querySelectorAll("[name=y]")];
   #table;
   #drawing;
+  // The order of a saved chart's values, which gives them their colours.
+  #order = [];
 
   /** It starts with the `wanted` settings if they fit the table, or else with a guess. */
   show(table, wanted) {
@@ -19,13 +21,11 @@ customElements.define("fd-sql-chart", class extends HTMLElement {
       const { kind, x, y, series } = fits ? wanted : this.#guess(), { elements } = this.#form;
       [elements.kind.value, elements.x.value, elements.series.value] = [kind, x, series ?? ""];
       this.#boxes.forEach((box) => (box.checked = y.includes(box.value)));
-      this.#wanted = fits ? wanted.y : [];
+      this.#order = fits ? wanted.y : [];
       this.#form.onchange = () => this.#draw();
     }
     this.#draw();
   }
-
-  #wanted = [];
 
   #headings() {
     return [...this.#table.querySelectorAll("th")];
@@ -39,7 +39,7 @@ customElements.define("fd-sql-chart", class extends HTMLElement {
 
   async #draw() {
     const form = new FormData(this.#form), place = this.querySelector(".drawing");
-    const y = [...new Set([...this.#wanted.filter((each) => form.getAll("y").includes(each)), ...form.getAll("y")])];
+    const y = [...new Set([...this.#order.filter((each) => form.getAll("y").includes(each)), ...form.getAll("y")])];
     const chart = { kind: form.get("kind"), x: form.get("x"), y, series: form.get("series") || null };
     this.#drawing?.abort();
     if (!y.length || y.length > (chart.series ? 1 : MOST_SERIES)) {
@@ -57,9 +57,7 @@ customElements.define("fd-sql-chart", class extends HTMLElement {
 
   #rows({ x, y, series }) {
     const places = new Map(this.#headings().reverse().map((each) => [each.dataset.name, each.cellIndex]));
-    return Array.from(this.#table.tBodies[0].rows, ({ cells }) => {
-      const value = (name) => (name === null || cells[places.get(name)].matches(".null") ? null : cells[places.get(name)].textContent);
-      return { x: value(x), y: y.map(value), series: value(series) };
-    });
+    const wanted = [x, ...y, ...(series ? [series] : [])].map((name) => places.get(name));
+    return Array.from(this.#table.tBodies[0].rows, ({ cells }) => wanted.map((at) => (cells[at].matches(".null") ? null : cells[at].textContent)));
   }
 });

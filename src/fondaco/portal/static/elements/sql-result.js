@@ -1,25 +1,26 @@
 // <fd-sql-result> runs a query and shows what came of it. To cancel is to close the connection, which stops the query.
 import { request } from "../requests.js";
-import { showTab, tell } from "../sql/dom.js";
+import { showTab } from "../sql/dom.js";
 
 customElements.define("fd-sql-result", class extends HTMLElement {
   #output = this.querySelector(".output");
   #blank = [...this.#output.children];
   #running;
-  /** The settings of the chart that is wanted, or null for the grid. */
+  #prefersChart = false;
+  /** The settings that were last drawn, or that came with a saved query. */
   chart = null;
 
   connectedCallback() {
     this.onclick = ({ target }) => {
       const button = target.closest("button");
-      if (button?.dataset.part === "cancel") this.#running.abort();
+      if (button?.dataset.part === "cancel") this.#running?.abort();
       if (button?.role === "tab") this.#view(button);
       if (!button?.dataset.format) return;
       // Unlike a script's request, the form's own is streamed to disk.
       button.form.elements.format.value = button.dataset.format;
       button.form.submit();
     };
-    this.addEventListener("drawn", ({ detail }) => this.#want(detail));
+    this.addEventListener("drawn", ({ detail }) => (this.chart = detail));
   }
 
   get isRunning() {
@@ -27,7 +28,7 @@ customElements.define("fd-sql-result", class extends HTMLElement {
   }
 
   clear(chart) {
-    this.chart = chart;
+    [this.chart, this.#prefersChart] = [chart, Boolean(chart)];
     if (!this.isRunning) this.#output.replaceChildren(...this.#blank);
   }
 
@@ -41,7 +42,7 @@ customElements.define("fd-sql-result", class extends HTMLElement {
       this.#output.innerHTML = await (await request("/sql/run", { json, signal: this.#running.signal })).text();
       this.querySelector("[role=status]").textContent = this.querySelector("[data-part=summary]").textContent;
       const tab = this.querySelector("[aria-controls=chart]");
-      if (this.chart && this.querySelector("fd-sql-chart")) await this.#view(tab);
+      if (this.#prefersChart && this.querySelector("fd-sql-chart")) await this.#view(tab);
     } catch (error) {
       if (error.name === "AbortError") return this.#show("cancelled", "Cancelled");
       this.#show("failed", "");
@@ -56,14 +57,10 @@ customElements.define("fd-sql-result", class extends HTMLElement {
   async #view(tab) {
     showTab(tab);
     const drawing = this.querySelector("fd-sql-chart");
-    if (!drawing || tab.getAttribute("aria-controls") === "grid") return this.#want(null);
+    this.#prefersChart = tab.getAttribute("aria-controls") === "chart";
+    if (!drawing || !this.#prefersChart) return;
     await customElements.whenDefined("fd-sql-chart");
     drawing.show(this.querySelector("table"), this.chart);
-  }
-
-  #want(chart) {
-    this.chart = chart;
-    tell(this, "charted");
   }
 
   #show(state, status) {

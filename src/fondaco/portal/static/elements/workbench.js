@@ -14,11 +14,12 @@ customElements.define("fd-workbench", class extends HTMLElement {
   #drawers = this.querySelector("fd-sql-drawers");
   #warehouse = this.querySelector("[name=warehouse]");
   #saved = null;
+  #afterSaving;
 
   connectedCallback() {
     this.#restore();
     this.onclick = ({ target }) => this.#click(target.closest("button")?.dataset ?? {}).catch((error) => toast(error.message));
-    for (const type of ["input", "charted"]) this.addEventListener(type, () => this.#changed());
+    for (const type of ["input", "drawn"]) this.addEventListener(type, () => this.#changed());
     document.addEventListener("selectionchange", () => this.#label());
     addEventListener("keydown", (event) => this.#key(event));
     this.querySelector("#save")?.addEventListener("submit", (event) => this.#save(event));
@@ -84,8 +85,6 @@ customElements.define("fd-workbench", class extends HTMLElement {
     this.#changed();
   }
 
-  #afterSaving;
-
   #ask(id, values, then) {
     const dialog = this.querySelector(`#${id}`);
     for (const [name, value] of Object.entries(values)) dialog.querySelector(`[name=${name}]`).value = value;
@@ -99,13 +98,15 @@ customElements.define("fd-workbench", class extends HTMLElement {
     const form = event.target, name = form.elements.name.value.trim();
     form.querySelector("[role=alert]")?.remove();
     try {
+      if (!form.elements.charted.checked) this.#result.chart = null;
       const json = { name, sql: this.#editor.value, chart: this.#result.chart, replace: name === this.#saved?.name };
       this.#setSaved(await (await request("/sql/saved", { json })).json());
     } catch (error) {
       return form.append(errorNote(error.message));
     }
     form.closest("dialog").close();
-    this.#afterSaving ? this.#afterSaving() : toast("Saved.");
+    form.reset();
+    this.#afterSaving && this.#saved.chart ? this.#afterSaving() : toast("Saved.");
   }
 
   #setSaved(saved) {
@@ -122,7 +123,8 @@ customElements.define("fd-workbench", class extends HTMLElement {
     const { sql = "", saved = null, chart = null, warehouse } = readDraft(this.dataset.draftKey);
     // Someone may have begun to type before this script came.
     this.#editor.value ||= sql;
-    [this.#saved, this.#result.chart] = [saved, chart];
+    this.#saved = saved;
+    this.#result.clear(chart);
     if ([...this.#warehouse.options].some(({ value }) => value === warehouse)) this.#warehouse.value = warehouse;
     if (this.dataset.given) {
       this.#open(this.dataset.given);
@@ -135,7 +137,7 @@ customElements.define("fd-workbench", class extends HTMLElement {
     const saved = this.#saved, { chart } = this.#result;
     this.querySelector("h1").textContent = saved?.name ?? "New query";
     this.querySelector("[data-part=edited]").hidden = !saved || !this.#isEdited();
-    this.querySelector("[data-does=askToPublish]")?.toggleAttribute("hidden", !chart);
+    for (const each of this.querySelectorAll("[data-does=askToPublish], label:has([name=charted])")) each.hidden = !chart;
     writeDraft(this.dataset.draftKey, { sql: this.#editor.value, saved, chart, warehouse: this.#warehouse.value });
   }
 
