@@ -97,7 +97,7 @@ def test_an_ambiguous_file_is_settled_and_its_refused_rows_are_corrected(new_tab
         dataTransfer.items.add(new File(['{"id": 2}\\n{"id": 3,\\n'], "more.ndjson"));
         dispatchEvent(new DragEvent("drop", { dataTransfer }));
     }"""
-    tab.fill(date_format="")
+    expect(page.locator("[name=date_format]")).to_have_value("")
     page.evaluate(dropped)
     tab.sees("Stored 1 event from more.ndjson.")
     tab.open("/streams")
@@ -238,6 +238,16 @@ def test_replay_and_discard_take_only_what_was_chosen(owner):
     visitor.post(f"/streams/{stream}/quarantine/replay", code="")
     assert owner.column(f"SELECT count(*) FROM {stream}") == [29]
     assert owner.column(f"SELECT count(*) FROM {stream}__quarantine") == [0]
+
+
+def test_an_owner_under_a_mask_can_empty_the_quarantine_unseen(owner):
+    stream, visitor = owner.stream("sales.orders", masks=[{"path": "email", "method": "redact"}]), Visitor(owner)
+    owner.send(stream, b'{"id": 1}\n{"email": "buyer@example.com"\n')
+    page = visitor.get(f"/streams/{stream}/quarantine").text
+    assert "Discard all" in page
+    assert "fd-fragment" not in page
+    visitor.post(f"/streams/{stream}/quarantine/discard", code="")
+    assert "Nothing is in the quarantine" in visitor.get(f"/streams/{stream}/quarantine").text
 
 
 def test_every_target_is_offered_and_downloads_as_generated(owner, orders):

@@ -24,8 +24,8 @@ def test_an_owner_finds_a_table_and_restores_a_version(new_tab, owner):
     owner.sql("""
         CREATE TABLE sales.totals AS SELECT id, 'Region ' || id AS region, id * 1.5 AS total FROM range(9) t(id);
         COMMENT ON TABLE sales.totals IS 'Revenue by region, **before** refunds.';
-        DELETE FROM sales.totals WHERE id > 2;
         CREATE VIEW sales.large AS SELECT region, total FROM sales.totals WHERE total > 1""")
+    owner.sql("DELETE FROM sales.totals WHERE id > 2")
     page = tab.open("/tables")
     tab.check("tables-list-full")
     tab.click("__items", "link")
@@ -39,6 +39,7 @@ def test_an_owner_finds_a_table_and_restores_a_version(new_tab, owner):
     page.keyboard.press("Enter")
     tab.click("sales.totals", "link")
     tab.sees("Region 2")
+    tab.check("tables-table")
     tab.click("Versions", "link")
     tab.check("tables-versions")
     tab.click("Restore version")

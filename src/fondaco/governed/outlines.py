@@ -21,13 +21,15 @@ from fondaco.identity import principals
 from fondaco.identity.models import Caller
 from fondaco.tables import catalog, heads
 from fondaco.tables.models import Table, TableNotFound
-from fondaco.tables.names import TableName
+from fondaco.tables.names import TEMPORARY, TableName
 from fondaco.tables.schema import tables
 from fondaco.transformer.model import Field
 from fondaco.transformer.registry import State
 from fondaco.transformer.service import Transformer
 
 _MAX_WORDS = 8
+# SQLite calls back into Python for a regular expression, so most names are spared that.
+_IS_LASTING = ~tables.c.name.contains(TEMPORARY) | ~catalog.IS_TEMPORARY
 
 
 class Outline(NamedTuple):
@@ -61,7 +63,7 @@ class Outlines:
     ) -> list[Outline]:
         """Those with every word in their name or description, by name."""
         wanted = [*map(_mentions, text.lower().split()[:_MAX_WORDS]), *([tables.c.kind == kind] if kind else [])]
-        wanted += [tables.c.name > after, rights.held_by(caller, right), ~catalog.IS_TEMPORARY]
+        wanted += [tables.c.name > after, rights.held_by(caller, right), _IS_LASTING]
         with self._store.snapshot() as db:
             found = catalog.where(db, *wanted, limit=limit)
             return self._outlines(db, caller, found)

@@ -23,7 +23,8 @@ Given = Annotated[str | None, Form()]
 
 @router.get("")
 def show_quarantine(here: Here, stream: Stream, code: Text = "", before: Before = None) -> Response:
-    return here.page("streams/quarantine.html", stream=stream, code=code, before=before)
+    is_readable = QUARANTINE in here.app.outlines.of(here.me, stream.name).suffixes
+    return here.page("streams/quarantine.html", stream=stream, code=code, before=before, is_readable=is_readable)
 
 
 @router.get("/events")

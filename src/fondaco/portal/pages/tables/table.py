@@ -30,7 +30,9 @@ def show_table(here: Here, table: Table, start: Start = 0) -> Response:
         return RedirectResponse(url("tables", table.name), 303)
     details = None if table.stream else here.app.tables.describe(here.me, table.name)
     is_metered = "select" in table.rights and here.app.outlines.is_metered(here.me, table.name)
-    return here.page("tables/overview.html", name=table.name, table=table, details=details, start=start, is_metered=is_metered)
+    return here.page(
+        "tables/overview.html", name=table.name, table=table, details=details, start=start, is_metered=is_metered
+    )
 
 
 @router.get("/columns")

@@ -91,12 +91,18 @@ customElements.define("fd-upload", class extends HTMLElement {
   #succeed(receipt) {
     this.outcome.innerHTML = receipt;
     this.#file = null;
+    // They were for this file. The next one must not lose a line to them.
+    this.form.reset();
+    this.querySelector("details").open = false;
   }
 
+  /** The server names an option as the command line does, and here it has a label. */
   #fail(message) {
-    // The server names an option as the command line does.
-    const namesOption = /--[a-z]/.test(message);
-    this.outcome.replaceChildren(errorNote(namesOption ? `${message} The options are below.` : message));
+    const labelled = message.replace(/(?<= )--(?:no-)?([a-z-]+)/g, (flag, name) => {
+      const label = this.form.elements.namedItem(name.replaceAll("-", "_"))?.labels[0].textContent;
+      return label ? `“${label.split(":")[0]}”` : flag;
+    });
+    this.outcome.replaceChildren(errorNote(labelled));
     this.querySelector("details").open = true;
   }
 });
