@@ -56,6 +56,7 @@ def use_accounts_and_grants(admin):
     admin.tokens.revoke(spare.id)
     assert admin.sessions.link().url.startswith(f"{admin.url}/sign-in/link/")
     admin.sessions.end_all()
+    assert admin.audit.list(actor=admin.whoami().name, subject=account.principal)[0].action == "token.revoked"
     assert [token.id for token in admin.tokens.list(principal=account.principal) if token.revoked_at] == [spare.id]
     admin.service_accounts.deactivate(account.principal)
     assert admin.service_accounts.list()[0].deactivated_at

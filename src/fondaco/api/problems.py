@@ -68,4 +68,5 @@ def _refused(code: str, table: str | None, scope: Scope) -> Refused:
 
 def _sentence(error: Any) -> str:
     place = ".".join(str(step)[:80] for step in error["loc"][1:]) or error["loc"][0]
-    return f"{place}: {'no such field' if error['type'] == 'extra_forbidden' else error['msg']}."
+    reason = "no such field" if error["type"] == "extra_forbidden" else error["msg"].removeprefix("Value error, ")
+    return f"{place}: {reason.rstrip('.')}."

@@ -12,6 +12,8 @@ Kind = Literal["bar", "stacked", "line", "area", "ranked"]
 Series = Mapping[str, Sequence[formats.Number | None]]
 MOST_SERIES = 8
 _LARGEST = 1e100
+# So few bars are categories, whose names cannot be guessed from their neighbours'.
+_NAMED_BARS = 16
 _LABEL_WIDTH, _LONGEST_LABEL, _RANK_HEIGHT = 7, 24, 24
 
 
@@ -72,6 +74,8 @@ def _drawing(
         no_data_text="Nothing yet",
     )
     drawn.x_labels = labels[::order] if kind == "ranked" else _thinned(labels, width)
+    if drawn.x_labels != labels[::order] and kind in ("bar", "stacked") and len(labels) <= _NAMED_BARS:
+        drawn.x_labels, drawn.config.x_label_rotation, drawn.config.margin_right = labels, 40, 50
     for name, values in series.items():
         points = [_point(label, name, value) for label, value in zip(labels, values, strict=True)]
         drawn.add("", points[::order])
@@ -90,7 +94,10 @@ def _point(label: str, name: str, value: formats.Number | None) -> dict[str, Any
     if value is None or not abs(float(value)) < _LARGEST:
         return {"value": None}
     name = "".join(filter(str.isprintable, name))
-    return {"value": float(value) if abs(value) > 1 / _LARGEST else 0, "label": f"{label} · {name}: {value:,.10g}"}
+    return {
+        "value": float(value) if abs(float(value)) > 1 / _LARGEST else 0,
+        "label": f"{label} · {name}: {value:,.10g}",
+    }
 
 
 def _are_whole(series: Series) -> bool:

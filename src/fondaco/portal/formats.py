@@ -21,19 +21,19 @@ def number(value: Number | None, decimals: int = 0) -> str:
 
 def short(value: Number | None) -> str:
     """1234 is 1.23k."""
-    return _scaled(value, 1000, ("", "k", "M", "B", "T"))
+    return _scaled(value, ("", "k", "M", "B", "T"))
 
 
 def size(value_bytes: Number | None) -> str:
-    return _scaled(value_bytes, 1024, (" B", " KB", " MB", " GB", " TB"))
+    return _scaled(value_bytes, (" B", " kB", " MB", " GB", " TB"))
 
 
-def _scaled(value: Number | None, step: int, units: tuple[str, ...]) -> str:
+def _scaled(value: Number | None, units: tuple[str, ...]) -> str:
     if value is None:
         return NOTHING
     scaled, power = float(value), 0
     while abs(scaled) >= 999.5 and power < len(units) - 1:
-        scaled, power = scaled / step, power + 1
+        scaled, power = scaled / 1000, power + 1
     return f"{scaled:.3g}{units[power]}"
 
 

@@ -164,6 +164,8 @@ def read_audit_log(
     me: Me,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
     before: Annotated[int | None, Query(ge=0, lt=2**63, description="A position, to page on from.")] = None,
+    actor: Annotated[str, Query(max_length=300, description="Only what this principal did.")] = "",
+    subject: Annotated[str, Query(max_length=300, description="Only what was done to this, by its whole name.")] = "",
 ) -> dict[str, list[AuditRecord]]:
     """Newest first: what you did, what was done to your tables and, for an administrator, the tenant."""
-    return {"records": app.audit.list(me, limit, before)}
+    return {"records": app.audit.list(me, limit, before, actor=actor, subject=subject)}

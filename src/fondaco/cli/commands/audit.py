@@ -14,10 +14,12 @@ app = noun()
 def list_(
     limit: Limit = 100,
     before: Annotated[int | None, Option(help="A position, to page on from.")] = None,
+    actor: Annotated[str | None, Option(help="Only what this principal did.")] = None,
+    subject: Annotated[str | None, Option(help="Only what was done to this, by its whole name.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List changes, newest first."""
-    records = Client().audit.list(limit=limit, before=before)
+    records = Client().audit.list(limit=limit, before=before, actor=actor, subject=subject)
     show_all(records, as_json)
     if len(records) == limit:
         note(f"There may be more: add --before {records[-1].position}")

@@ -16,6 +16,10 @@ class AuditRecord(Record, frozen=True):
 
 
 class Audit(Noun):
-    def list(self, *, limit: int = 100, before: int | None = None) -> Sequence[AuditRecord]:
+    def list(
+        self, *, limit: int = 100, before: int | None = None, actor: str | None = None, subject: str | None = None
+    ) -> Sequence[AuditRecord]:
         """Newest first. To page on, pass the last record's position as `before`."""
-        return self._api.items(path("audit"), "records", AuditRecord, limit=limit, before=before)
+        return self._api.items(
+            path("audit"), "records", AuditRecord, limit=limit, before=before, actor=actor, subject=subject
+        )
