@@ -63,7 +63,8 @@ def crawl(fondaco):
             if place in times or shapes[_shape(url)] == EACH_SHAPE:
                 continue
             shapes[_shape(url)] += 1
-            runs = [timed(lambda: browser.get(url).raise_for_status()) for _ in range(1 + RUNS)]  # noqa: B023
+            headers = {"X-CSRF-Token": "as a script asks"} if kind == "part" else {}
+            runs = [timed(lambda: browser.get(url, headers=headers).raise_for_status()) for _ in range(1 + RUNS)]  # noqa: B023
             times[kind, url] = runs[0][0] * 1000, median(seconds for seconds, _ in runs[1:]) * 1000
             for tag, link in _LINK.findall(runs[0][1].text):
                 waiting.append(("page" if tag == "a" else "part", html.unescape(link)))
