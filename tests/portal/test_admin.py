@@ -134,7 +134,7 @@ def test_a_mask_on_a_list_of_keys_is_changed_and_lifted(owner, orders):
     mask(owner, orders, ["a.b", "c"])
     visitor = Visitor(owner)
     (path,) = set(map(html.unescape, re.findall('name="field" value="([^"]+)"', visitor.get("/admin/masks").text)))
-    visitor.post("/admin/masks", table=orders, field=path, method="hash")
+    visitor.post("/admin/masks", table=orders, field=path, method="hash", replace="true")
     assert [each["method"] for each in owner.call("GET", f"/tables/{orders}/masks")["masks"]] == ["hash"]
     visitor.post("/admin/masks/lift", table=orders, field=path)
     assert owner.call("GET", f"/tables/{orders}/masks")["masks"] == []

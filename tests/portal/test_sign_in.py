@@ -168,3 +168,24 @@ def test_the_command_prints_a_link_and_signs_out(owner):
     assert is_signed_in(http)
     piped("portal", "--sign-out", **variables)
     assert not is_signed_in(http)
+
+
+def test_a_code_is_not_handed_to_another_issuer_than_the_one_that_made_it(node, owner, issuer):
+    http = new_browser(node.url)
+    away = http.get(f"/sign-in/issuer/{owner.tenant}/corp", follow_redirects=False).headers["location"]
+    back = http.get(away, follow_redirects=False).headers["location"]
+    assert "another issuer" in http.get(back.replace(f"/{owner.tenant}/corp?", "/main/other?")).text
+    assert not issuer.asked("/token")
+
+
+def test_a_link_on_another_site_starts_no_sign_on(node, owner, issuer):
+    http = new_browser(node.url)
+    page = http.get(f"/sign-in/issuer/{owner.tenant}/corp", headers={"Sec-Fetch-Site": "cross-site"})
+    assert f"Continue with {owner.tenant}/corp" in page.text
+    assert not is_signed_in(http)
+
+
+def test_adding_an_issuer_changes_none_that_exists(node, owner, issuer):
+    visitor, fields = Visitor(node.operator), {"tenant": owner.tenant, "name": "Corp", "url": issuer.url}
+    assert visitor.post("/admin/issuers", **fields, client_id="other").status_code == 409
+    assert visitor.post("/admin/issuers", **fields, client_id="other", replace="true").status_code == 204

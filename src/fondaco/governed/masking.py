@@ -6,7 +6,7 @@ from functools import partial
 from fondaco.access import masks, rights
 from fondaco.access.models import Mask, MaskChange
 from fondaco.access.patterns import rules_of
-from fondaco.core.errors import NotFound
+from fondaco.core.errors import Conflict, NotFound
 from fondaco.core.scope import Scope
 from fondaco.core.store import Store, Transaction
 from fondaco.governed.definitions import paths_for
@@ -28,10 +28,12 @@ class Masking:
         self._store = store
         self._transformer = transformer
 
-    def change(self, caller: Caller, name: str, change: MaskChange) -> Sequence[Mask]:
+    def change(self, caller: Caller, name: str, change: MaskChange, *, must_be_new: bool = False) -> Sequence[Mask]:
         """Set and lift some, in one transaction with reading the others, so that no colleague's mask is lost."""
         with self._store.transaction() as tx:
             table = rights.require(tx.db, caller, TableName.parse(name, caller.tenant), "own", any_kind=True)
+            if must_be_new:
+                _require_new(masks.describe(tx.db, table), change.set)
             self.apply(tx, caller, table, change)
         return self.list(caller, name)
 
@@ -69,6 +71,11 @@ def model_for(store: Store, transformer: Transformer, table: Table) -> Model:
         return transformer.model(table, Scope())
     with store.read() as db:
         return model_of(heads.head_of(db, table).definition.columns)
+
+
+def _require_new(present: Sequence[Mask], wanted: Sequence[Mask]) -> None:
+    if taken := [mask.path for mask in wanted if any(each.path == mask.path for each in present)]:
+        raise Conflict(f"There is a mask on {str(taken[0])[:300]!r} already. Change that one instead.")
 
 
 def _column_paths(definition: Definition, written: str | list[str | None]) -> set[Keys]:

@@ -79,7 +79,7 @@ class Guard:
 
     async def _check_change(self, request: Request, session: Session | None) -> list[Message]:
         """Returns what it had to read of the body."""
-        if _comes_from_another_site(request):
+        if comes_from_another_site(request):
             raise AccessDenied("This request came from another site. Open the portal itself, and do it there.")
         path, csrf_token = request.scope["path"], request.headers.get("x-csrf-token", "")
         if path.startswith(_SIGN_IN):
@@ -100,7 +100,7 @@ class Guard:
         return {"type": "http.request", "body": body}
 
 
-def _comes_from_another_site(request: Request) -> bool:
+def comes_from_another_site(request: Request) -> bool:
     """Another port of this host is another site too, though it gets our cookies."""
     if site := request.headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")

@@ -8,7 +8,7 @@ from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from fondaco.api.services import App, Services, base_url
-from fondaco.core.errors import Unauthenticated
+from fondaco.core.errors import InvalidRequest, Unauthenticated
 from fondaco.core.settings import Settings
 from fondaco.core.vault import WrongSecretKey
 from fondaco.identity.models import Caller
@@ -21,6 +21,12 @@ _NOTICE = "notice"
 
 def is_from_script(request: Request) -> bool:
     return "x-csrf-token" in request.headers
+
+
+def require_script(request: Request) -> None:
+    """For a use that may be charged, which a link on another site must not make."""
+    if not is_from_script(request):
+        raise InvalidRequest("This is a part of a page. Open that page instead.")
 
 
 def go_to(request: Request, url: str) -> Response:
@@ -112,3 +118,12 @@ def _session(request: Request) -> Session:
 Here = Annotated[Visit, Depends(_member_visit)]
 # Also admits read-only tenants, so it is only for pages that can change nothing for them.
 HereOrGuest = Annotated[Visit, Depends(guest_visit)]
+
+
+def _refuse_metered_link(here: Here, name: str) -> None:
+    if here.app.outlines.is_metered(here.me, name):
+        require_script(here.request)
+
+
+# For a GET that queries the table `name`.
+QUERIES_TABLE = Depends(_refuse_metered_link)

@@ -4,7 +4,7 @@ import os
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
-from fondaco.core.errors import InvalidRequest, NotFound
+from fondaco.core.errors import Conflict, InvalidRequest, NotFound
 from fondaco.core.names import label
 from fondaco.core.settings import SqlSettings
 from fondaco.core.store import Store, Transaction
@@ -52,7 +52,15 @@ class Warehouses:
                 return found
         raise WarehouseNotFound(name)
 
-    def put(self, caller: Caller, name: str, change: WarehouseChange, within: Transaction | None = None) -> Warehouse:
+    def put(
+        self,
+        caller: Caller,
+        name: str,
+        change: WarehouseChange,
+        within: Transaction | None = None,
+        *,
+        must_be_new: bool = False,
+    ) -> Warehouse:
         caller.require_admin("change warehouses")
         name, values = label(name, "warehouse"), change.model_dump(exclude_none=True)
         for limit, ceiling in self._ceilings.items():
@@ -60,6 +68,8 @@ class Warehouses:
                 raise InvalidRequest(f"On this server {limit} can be at most {ceiling}.")
         with self._store.transaction(within) as tx:
             existing = self.by_name(tx.db, caller)
+            if must_be_new and name in existing:
+                raise Conflict(f"There is a warehouse {name!r} already. Change that one, or choose another name.")
             if name not in existing and len(existing) >= self._settings.max_warehouses:
                 raise InvalidRequest(f"A tenant may have {self._settings.max_warehouses} warehouses.")
             warehouse = existing.get(name, self.default).model_copy(update={**values, "name": name})

@@ -4,6 +4,7 @@ import json
 import secrets
 import time
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -66,7 +67,8 @@ class RowFiles:
         self._storage.delete_folder(table_id)
 
     def discard_abandoned(self) -> None:
-        long_ago = self._delta.clock.now() - 2 * MAX_QUERY_TIME
+        # A file's time is the system's, so its age is not measured by the server's clock.
+        long_ago = datetime.now(UTC) - 2 * MAX_QUERY_TIME
         for file in self._storage.list(PENDING):
             if file.mtime < long_ago:
                 self._storage.delete(f"{PENDING}/{file.base_name}")

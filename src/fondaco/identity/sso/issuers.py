@@ -28,12 +28,16 @@ class Issuers:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def set(self, caller: Caller, tenant: str, name: str, settings: IssuerSettings) -> Issuer:
+    def set(
+        self, caller: Caller, tenant: str, name: str, settings: IssuerSettings, *, must_be_new: bool = False
+    ) -> Issuer:
         """Add an issuer, or change it. A new URL or groups claim drops its mappings: nobody agreed to that one."""
         caller.require_operator("set issuers")
         if settings.url:
             check_url(settings.url)
         with self._store.transaction() as tx:
+            if must_be_new and _where(tx.db, issuers.c.name == (full := _full_name(tenant, name))):
+                raise Conflict(f"There is an issuer {full!r} already. Change that one, or choose another name.")
             return put(tx, caller, tenant, name, settings)
 
     def remove(self, caller: Caller, name: str, within: Transaction | None = None) -> None:
@@ -68,7 +72,7 @@ def check_url(url: str) -> None:
 
 def put(tx: Transaction, caller: Caller, tenant: str, name: str, settings: IssuerSettings) -> Issuer:
     """The caller is the operator, and the URL has been checked."""
-    name, given = f"{tenant.lower()}/{label(name, 'token issuer')}", settings.model_dump(exclude_none=True)
+    name, given = _full_name(tenant, name), settings.model_dump(exclude_none=True)
     if found := _where(tx.db, issuers.c.name == name):
         _change(tx, caller, found[0], given)
     else:
@@ -82,6 +86,10 @@ def all_issuers(db: Connection) -> list[Issuer]:
 
 def issuers_at(db: Connection, url: str) -> list[Issuer]:
     return _where(db, issuers.c.url == url)
+
+
+def _full_name(tenant: str, name: str) -> str:
+    return f"{tenant.lower()}/{label(name, 'token issuer')}"
 
 
 def _where(db: Connection, wanted: ColumnElement[bool]) -> list[Issuer]:

@@ -12,14 +12,16 @@ from fondaco.core.errors import Unauthenticated
 from fondaco.identity.sessions import LINK_PATH, Held
 from fondaco.identity.tenants import FIRST_TENANT
 from fondaco.portal import cookies
+from fondaco.portal.guard import comes_from_another_site
 from fondaco.portal.session import COOKIE, session_of
 from fondaco.portal.sign_on import Attempt, SignOns
-from fondaco.portal.templating import render
+from fondaco.portal.templating import render, url
 from fondaco.portal.visit import HereOrGuest, go_to, local_url
 
 router = APIRouter()
 _ATTEMPT, _ATTEMPT_SECONDS = "sign_on", 900
-_CALLBACK = "/sign-in/callback"
+# Each issuer has its own, or one could send a visitor on to another, and be handed the code that comes back.
+_CALLBACK = "/sign-in/callback/{tenant}/{name}"
 _Text = Annotated[str, Form()]
 
 
@@ -63,7 +65,11 @@ def offer_invitation(request: Request, app: App, secret: str) -> Response:
 
 @router.get("/sign-in/issuer/{tenant}/{name}")
 def leave_for_issuer(request: Request, app: App, tenant: str, name: str, then: str = "/") -> Response:
-    page, attempt = SignOns(app).begin(f"{tenant}/{name}", base_url(request) + _CALLBACK, local_url(then[:2000]))
+    """An issuer may answer at once, so a link on another site leads to a click first."""
+    then = local_url(then[:2000])
+    if comes_from_another_site(request):
+        return RedirectResponse(url("sign-in", tenant=tenant, then=then), 303)
+    page, attempt = SignOns(app).begin(f"{tenant}/{name}", _callback(request, tenant, name), then)
     response = RedirectResponse(page, 303)
     kept = base64.urlsafe_b64encode(msgspec.json.encode(attempt)).decode()
     cookies.write(request, response, _ATTEMPT, kept, _ATTEMPT_SECONDS)
@@ -71,12 +77,14 @@ def leave_for_issuer(request: Request, app: App, tenant: str, name: str, then: s
 
 
 @router.get(_CALLBACK)
-def return_from_issuer(request: Request, app: App) -> Response:
+def return_from_issuer(request: Request, app: App, tenant: str, name: str) -> Response:
     try:
         attempt = msgspec.json.decode(base64.urlsafe_b64decode(cookies.read(request, _ATTEMPT)), type=Attempt)
     except (ValueError, msgspec.DecodeError):
         raise Unauthenticated("This sign-on took too long, or began in another browser. Start it again.") from None
-    held = SignOns(app).finish(attempt, base_url(request) + _CALLBACK, request.query_params)
+    if attempt.issuer != f"{tenant}/{name}":
+        raise Unauthenticated("This sign-on began with another issuer. Start it again.")
+    held = SignOns(app).finish(attempt, _callback(request, tenant, name), request.query_params)
     response = RedirectResponse(local_url(attempt.then), 303)
     cookies.clear(request, response, _ATTEMPT)
     return _signed_in(request, app, held, response)
@@ -92,6 +100,10 @@ def sign_out(here: HereOrGuest, everywhere: Annotated[bool, Form()] = False) -> 
     # The workbench keeps its draft there.
     response.headers["Clear-Site-Data"] = '"storage"'
     return response
+
+
+def _callback(request: Request, tenant: str, name: str) -> str:
+    return base_url(request) + _CALLBACK.format(tenant=tenant, name=name)
 
 
 def _page(request: Request, name: str, **context: Any) -> Response:

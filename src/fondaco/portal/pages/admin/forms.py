@@ -12,13 +12,18 @@ from fondaco.identity.models import Kind
 from fondaco.portal.visit import Visit
 
 SUGGESTED = Window(limit=200)
+_NOT_VALUES = ("csrf", "replace")
 Name = Annotated[str, Form(max_length=500, pattern=r"^[^\x00]*$")]
+# Only the form of something that exists sends it, so that one for a new thing overwrites nothing.
+Replace = Annotated[bool, Form()]
 
 
 async def _filled(request: Request) -> dict[str, Any]:
     """A field left blank is left out, so that the service's default holds."""
     sent = (await request.form()).items()
-    return {name: text.strip() for name, text in sent if name != "csrf" and isinstance(text, str) and text.strip()}
+    return {
+        name: text.strip() for name, text in sent if name not in _NOT_VALUES and isinstance(text, str) and text.strip()
+    }
 
 
 Filled = Annotated[dict[str, Any], Depends(_filled)]

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Response
 
 from fondaco.access.models import Mask, MaskChange
 from fondaco.portal.inputs import checked, listed
-from fondaco.portal.pages.admin.forms import Filled, Name, path_from
+from fondaco.portal.pages.admin.forms import Filled, Name, Replace, path_from
 from fondaco.portal.pages.admin.paging import Search, paged
 from fondaco.portal.visit import Here
 
@@ -20,11 +20,11 @@ def list_masks(here: Here, q: Search = "") -> Response:
 
 
 @router.post("")
-def set_mask(here: Here, table: Name, form: Filled) -> Response:
+def set_mask(here: Here, table: Name, form: Filled, replace: Replace = False) -> Response:
     form.pop("table", None)
     written = form.pop("field", "")
     mask = checked(Mask, **form | {"path": path_from(written), "unmasked_for": listed(form.get("unmasked_for", ""))})
-    now = here.app.masking.change(here.me, table.strip(), MaskChange(set=[mask]))
+    now = here.app.masking.change(here.me, table.strip(), MaskChange(set=[mask]), must_be_new=not replace)
     if any(each.path == mask.path and not each.columns for each in now):
         return here.done(f"Masked {written}, but the table has no such column yet. Check the spelling.")
     return here.done(f"Masked {written}.")

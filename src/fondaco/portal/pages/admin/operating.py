@@ -9,7 +9,7 @@ from fondaco.identity.models import is_read_only
 from fondaco.identity.sso.issuers import DEFAULTS
 from fondaco.identity.sso.models import IssuerSettings
 from fondaco.portal.inputs import checked
-from fondaco.portal.pages.admin.forms import Filled, Name
+from fondaco.portal.pages.admin.forms import Filled, Name, Replace
 from fondaco.portal.pages.admin.paging import Search, paged
 from fondaco.portal.pages.admin.tokens import show_once
 from fondaco.portal.visit import Here
@@ -39,12 +39,13 @@ def list_issuers(here: Here) -> Response:
 
 
 @router.post("/issuers")
-def set_issuer(here: Here, tenant: Name, name: Name, form: Filled) -> Response:
+def set_issuer(here: Here, tenant: Name, name: Name, form: Filled, replace: Replace = False) -> Response:
     given = {field: value for field, value in form.items() if field not in ("tenant", "name")}
     given.setdefault("audience", given.get("client_id"))
     if "scopes" in given:
         given["scopes"] = given["scopes"].split()
-    issuer = here.app.sso.issuers.set(here.me, tenant.strip(), name.strip(), checked(IssuerSettings, **given))
+    wanted = checked(IssuerSettings, **given)
+    issuer = here.app.sso.issuers.set(here.me, tenant.strip(), name.strip(), wanted, must_be_new=not replace)
     return here.done(f"Saved the issuer {issuer.name}.")
 
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from fondaco.portal.inputs import checked
-from fondaco.portal.pages.admin.forms import Filled, Name
+from fondaco.portal.pages.admin.forms import Filled, Name, Replace
 from fondaco.portal.visit import Here
 from fondaco.sql.models import WarehouseChange
 
@@ -17,9 +17,11 @@ def list_warehouses(here: Here) -> Response:
 
 
 @router.post("/warehouses")
-def put_warehouse(here: Here, name: Name, form: Filled) -> Response:
+def put_warehouse(here: Here, name: Name, form: Filled, replace: Replace = False) -> Response:
     form.pop("name", None)
-    warehouse = here.app.warehouses.put(here.me, name.strip(), checked(WarehouseChange, **form))
+    warehouse = here.app.warehouses.put(
+        here.me, name.strip(), checked(WarehouseChange, **form), must_be_new=not replace
+    )
     return here.done(f"Saved the warehouse {warehouse.name}.")
 
 

@@ -4,27 +4,20 @@ import asyncio
 from datetime import UTC, datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Response
 
-from fondaco.core.errors import InvalidRequest
 from fondaco.market.assets.leave import Wanted
 from fondaco.market.discovery.models import ColumnProfile, Glance, Look
 from fondaco.portal import formats
-from fondaco.portal.pages.market.drawing import drawing_of
+from fondaco.portal.drawing import drawing_of
 from fondaco.portal.pages.market.viewing import View
-from fondaco.portal.visit import Here, is_from_script
+from fondaco.portal.visit import Here, require_script
 
 router = APIRouter(prefix="/products/{product}")
 _ROWS, _PARAMETER = 50, "p."
 
 
-def _require_script(request: Request) -> None:
-    """A use may be charged, so a link on another site must not make one."""
-    if not is_from_script(request):
-        raise InvalidRequest("This is a part of a product's page. Open that instead.")
-
-
-FromScript = Annotated[None, Depends(_require_script)]
+FromScript = Annotated[None, Depends(require_script)]
 
 
 @router.get("/preview")

@@ -10,7 +10,7 @@ from fondaco.governed.definitions import DefinedStream
 from fondaco.governed.stream_tables import RAW
 from fondaco.portal.pages.streams.examples import example_event
 from fondaco.portal.pages.streams.frame import Stream, quoted, rows_of
-from fondaco.portal.visit import Here, Visit
+from fondaco.portal.visit import QUERIES_TABLE, Here, Visit
 
 router = APIRouter(prefix="/streams/{name}")
 _EVENTS, _CHARACTERS = 20, 2000
@@ -73,7 +73,7 @@ def show_kafka(here: Here, name: str) -> Response:
     return here.fragment("streams/kafka.html", topics=here.app.topics.list(here.me, name))
 
 
-@router.get("/events")
+@router.get("/events", dependencies=[QUERIES_TABLE])
 async def show_events(here: Here, name: str, seen: str = "") -> Response:
     """While the mark that the page has `seen` holds, no query runs."""
     watching, mark, sender = here.app.watching, "", "NULL"

@@ -11,7 +11,7 @@ from fondaco.portal.inputs import checked
 from fondaco.portal.pages.streams.frame import Stream, quoted, rows_of
 from fondaco.portal.pages.tables.paging import Page, Text
 from fondaco.portal.templating import url
-from fondaco.portal.visit import Here
+from fondaco.portal.visit import QUERIES_TABLE, Here
 from fondaco.streams.models import ReplayRequest, Selection
 
 router = APIRouter(prefix="/streams/{name}/quarantine")
@@ -27,7 +27,7 @@ def show_quarantine(here: Here, stream: Stream, code: Text = "", before: Before 
     return here.page("streams/quarantine.html", stream=stream, code=code, before=before, is_readable=is_readable)
 
 
-@router.get("/events")
+@router.get("/events", dependencies=[QUERIES_TABLE])
 async def show_refused(here: Here, stream: Stream, code: Text = "", before: Before = None) -> Response:
     table = quoted(here, stream.name, QUARANTINE)
     causes = await rows_of(here, f"SELECT code, count(*) AS events FROM {table} GROUP BY code ORDER BY 2 DESC, 1")
@@ -60,5 +60,5 @@ def replay(here: Here, name: str, ids: Ids = None, code: Given = None, text: Giv
 
 @router.post("/discard")
 def discard(here: Here, name: str, ids: Ids = None, code: Given = None) -> Response:
-    done = here.app.quarantine.discard(here.me, name, Selection(ids=ids, code=code))
+    done = here.app.quarantine.discard(here.me, name, checked(Selection, ids=ids, code=code))
     return here.done(f"Discarded {counted(done.discarded, 'event')}.")

@@ -11,7 +11,7 @@ from fondaco.governed.stream_tables import QUARANTINE
 from fondaco.market.discovery.models import Glance
 from fondaco.portal.pages.tables.paging import Start, page_of
 from fondaco.portal.templating import url
-from fondaco.portal.visit import Here
+from fondaco.portal.visit import QUERIES_TABLE, Here
 
 router = APIRouter(prefix="/tables/{name}")
 _COLUMNS, _VERSIONS, _MOST_VERSIONS, _LAST_VERSION = 100, 30, 1000, 10**15
@@ -41,7 +41,7 @@ def show_columns(here: Here, name: str, start: Start = 0) -> Response:
     return here.fragment("tables/columns.html", page=page)
 
 
-@router.get("/preview")
+@router.get("/preview", dependencies=[QUERIES_TABLE])
 async def show_preview(here: Here, name: str) -> Response:
     previews = here.app.market.discovery.previews
     preview = await previews.preview(here.me, previews.table(here.me, name), Glance())

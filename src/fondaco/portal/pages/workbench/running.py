@@ -11,6 +11,7 @@ from pydantic import Field, Json
 from fondaco.api.results import ResultResponse
 from fondaco.core.errors import InvalidRequest
 from fondaco.core.models import Input
+from fondaco.core.settings import MB
 from fondaco.portal.pages.workbench.grid import LONGEST_CELL, MOST_ROWS, grid_of, short_type
 from fondaco.portal.visit import HereOrGuest, Visit
 from fondaco.sql.models import DEFAULT_WAREHOUSE, About, Deliver, QueryRequest
@@ -20,6 +21,7 @@ from fondaco.usage import history as past
 
 router = APIRouter()
 _CLIENT, _MOST_RECALLED = "portal", 50
+_MOST_MB = 32
 
 
 class Asked(Input, frozen=True):
@@ -40,6 +42,10 @@ async def run(here: HereOrGuest, asked: Asked) -> Response:
 
         async def keep(chunk: bytes, _about: About) -> None:
             document.extend(chunk)
+            if len(document) > _MOST_MB * MB:
+                raise InvalidRequest(
+                    f"The first rows take over {_MOST_MB} MB. Add a LIMIT, or shorten long values with left()."
+                )
 
         # One row more tells whether there are more.
         request = QueryRequest(**dict(asked), format="json", max_rows=MOST_ROWS + 1)
