@@ -51,7 +51,7 @@ def test_the_administrators_journey(new_tab, node, owner, orders):
     admin.check("admin-grants-empty")
     with admin.refusal():
         submit(admin, "Grant access", "Grant", table="sales.orders", to="readers", row_filter="land = 'IT'")
-        expect(admin.page.get_by_role("alert")).to_contain_text("land")
+        expect(admin.page.get_by_role("alert")).to_contain_text("names 'land', which is not a column")
     admin.fill(columns="country, customer.email", row_filter="country = 'IT'", expires_at="2099-01-01T12:00")
     admin.check("admin-grants-dialog")
     confirm(admin, "Grant")

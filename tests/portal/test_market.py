@@ -9,7 +9,8 @@ from typer.testing import CliRunner
 from fondaco.cli import app
 from fondaco.engine.models import ResultColumn
 from fondaco.market.models import Product
-from fondaco.portal.pages.market.drawing import drawing_of
+from fondaco.portal.charts import chart
+from fondaco.portal.drawing import drawing_of
 from fondaco.portal.pages.market.listing_form import ListingForm
 from tests.portal.browsing import Visitor
 from tests.portal.market_shop import ASSETS, agree, client_of, make_orders, publish_shop
@@ -144,3 +145,24 @@ def test_a_chart_has_a_series_for_each_value(rows, kind, series):
     spec = {"title": "", "mark": "bar", "x": "at", "y": ["value"], "series": "group", "stacked": False}
     drawing = drawing_of(spec | {"columns": columns, "rows": raw})
     assert (drawing.kind, drawing.series) == (kind, series)
+
+
+@pytest.mark.parametrize(
+    ("mark", "rows", "kind", "shape", "count"),
+    [
+        ("pie", [["a", 1], ["b", 3]], "pie", "slice reactive", 2),
+        ("pie", [["a", 1]], "pie", "slice reactive", 1),
+        ("pie", [["a", 2], ["b", -1]], "ranked", "rect reactive", 2),
+        ("pie", [[at, 1] for at in range(9)], "ranked", "rect reactive", 9),
+        ("point", [["a", 1], ["b", 3]], "point", "dot reactive", 2),
+        ("point", [[1, 1], [1, 3], [20.5, 2], [30, None]], "scatter", "dot reactive", 3),
+        ("point", [[1, None]], "scatter", "dot reactive", 0),
+        ("point", [[1e300, 1], [1, 1]], "point", "dot reactive", 2),
+    ],
+)
+def test_pies_and_points_are_drawn_as_such_where_that_is_true_to_the_rows(mark, rows, kind, shape, count):
+    spec = {"title": "", "mark": mark, "x": "at", "y": ["value"], "series": None, "stacked": False}
+    drawing = drawing_of(spec | {"columns": [ResultColumn(name, "VARCHAR") for name in ("at", "value")], "rows": rows})
+    drawn = chart(drawing.kind, "", drawing.labels, drawing.series, widths=[330])
+    assert (drawing.kind, drawn.count(shape)) == (kind, count)
+    assert "line reactive" not in drawn

@@ -1,9 +1,63 @@
 from playwright.sync_api import expect
 
 from tests.portal.browsing import NARROW
-from tests.portal.market_shop import agree, client_of, make_orders, publish_shop
+from tests.portal.market_shop import client_of, make_orders, publish_shop
 
 ONE = {"kind": "algorithm", "expression": "1"}
+
+
+def approve(tab):
+    tab.open("/desk")
+    tab.click("Approve")
+    expect(tab.page.get_by_role("heading", name="Access requests")).to_have_count(0)
+
+
+def test_a_producer_goes_from_a_first_event_to_an_approved_request(new_tab, owner, stranger):
+    tab = new_tab(owner)
+    page = tab.open("/streams")
+    tab.click("New stream")
+    tab.fill(name="shop.orders")
+    tab.click("Create")
+    tab.sees("No events yet")
+    tab.fill(event='{"id": 1, "customer": {"country": "IT"}, "total": 12}')
+    tab.click("Send")
+    tab.sees("Stored 1 event.")
+    tab.click("Schema", "link")
+    expect(page.get_by_role("row", name="customer_country")).to_contain_text("VARCHAR")
+
+    tab.click("Query", "link")
+    expect(page.locator("fd-workbench:defined")).to_be_visible()
+    page.get_by_role("textbox", name="SQL").fill(
+        "CREATE TABLE marts.sales AS SELECT customer_country AS country, total FROM shop.orders"
+    )
+    with page.expect_response(lambda answer: answer.request.method == "POST") as ran:
+        page.keyboard.press("Control+Enter")
+    ran.value.finished()
+    tab.click("Tables", "link")
+    tab.click(f"{owner.tenant}.marts.sales", "link")
+    tab.click("Access", "link")
+    tab.click("Publish", "link")
+    tab.sees("2 columns")
+    tab.fill(title="Sales by country", name="sales")
+    tab.click("Publish")
+    page.wait_for_url(f"**/products/{owner.tenant}.sales")
+
+    tab.click("Preview", "link")
+    expect(page.locator(".values tbody td")).to_have_text(["IT", "12"])
+    tab.check("market-preview")
+    tab.click("Versions", "link")
+    tab.sees("Created, added sales")
+    tab.check("market-versions")
+    page.get_by_role("main").get_by_role("link", name="Lineage").click()
+    expect(page.locator("fd-small-graph")).to_contain_text("orders")
+    tab.check("market-lineage")
+    page.set_viewport_size(NARROW)
+    expect(page.locator(".root .body")).to_be_in_viewport(ratio=0.99)
+
+    asked = {"product": f"{owner.tenant}.sales", "purpose": "A study", "duration_hours": 24}
+    stranger.call("POST", "/agreements", asked)
+    approve(tab)
+    assert stranger.column(f"SELECT country FROM {owner.tenant}.marts.sales") == ["IT"]
 
 
 def test_a_producer_publishes_edits_and_deprecates(new_tab, start_node):
@@ -71,8 +125,13 @@ def test_a_consumer_finds_asks_uses_and_reviews(new_tab, owner, stranger):
     tab.click("Withdraw")
     tab.sees("You withdrew")
 
-    agree(owner, stranger, product)
+    tab.click("Request access")
+    tab.fill(purpose="A study of countries")
+    tab.click("Send request")
+    tab.sees("Your request waits")
+    approve(new_tab(owner))
     tab.open(f"/products/{product}?asset=sales")
+    tab.sees("You have access")
     tab.click("Draw the chart")
     expect(page.locator(".chart svg:visible")).to_contain_text("IT")
     tab.click("Terminal", "tab")
@@ -88,3 +147,9 @@ def test_a_consumer_finds_asks_uses_and_reviews(new_tab, owner, stranger):
     tab.click("Save review")
     tab.sees("4.0 of 5")
     tab.check("market-reviews")
+    tab.open(f"/products/{product}?asset=orders")
+    tab.click("Open in the workbench", "link")
+    expect(page.locator("fd-workbench:defined")).to_be_visible()
+    tab.click("Run")
+    expect(page.locator("#grid")).to_contain_text("FR")
+    expect(page.locator("#grid")).not_to_contain_text("secret")

@@ -35,7 +35,7 @@ def test_an_owner_finds_a_table_and_restores_a_version(new_tab, owner):
     tab.sees("WHERE")
     tab.check("tables-view")
     tab.open("/tables")
-    page.get_by_label("Find by name").fill("revenue")
+    page.get_by_label("Search by name").fill("revenue")
     page.keyboard.press("Enter")
     tab.click("sales.totals", "link")
     tab.sees("Region 2")

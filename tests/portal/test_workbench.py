@@ -98,7 +98,7 @@ def test_the_editor_completes_undoes_and_lets_go(new_tab, shop):
     complete("SEL", "SELECT")
     complete(" 1 FROM sales.or", "sales.orders")
     editor.press_sequentially(" o WHERE o.")
-    tab.sees("varchar")
+    tab.sees("VARCHAR")
     tab.check("workbench-completion")
     complete("cou", "country")
     expect(editor).to_have_value("SELECT 1 FROM sales.orders o WHERE o.country")

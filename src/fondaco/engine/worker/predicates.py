@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fondaco.engine.errors import SqlNotAllowed
+import duckdb
+
+from fondaco.engine.errors import InvalidSql, SqlNotAllowed
 from fondaco.engine.models import Column
 from fondaco.engine.quoting import fold, identifier
 from fondaco.engine.worker import guard
@@ -35,11 +37,25 @@ def check(connection: Connection, predicate: str, columns: Sequence[Column] | No
     # In `region.lower()` the column stands in the function's name.
     calls = (guard.path_of(node) for node in expressions if node["class"] == "FUNCTION")
     names |= {fold(path[0]) for path in calls if len(path) > 1 and fold(path[0]) not in ("main", "system")}
+    free = names - names_defined(visits) - _VALUE_KEYWORDS
     if columns is not None:
         nulls = [f"NULL{f'::{each.type}' if each.type else ''} AS {identifier(each.name)}" for each in columns]
-        bound = connection.sql(
-            f"SELECT try(({predicate}\n)) FROM (SELECT {', '.join(nulls)}) WHERE try(({predicate}\n))"
-        )
+        try:
+            bound = connection.sql(
+                f"SELECT try(({predicate}\n)) FROM (SELECT {', '.join(nulls)}) WHERE try(({predicate}\n))"
+            )
+        except duckdb.BinderException as error:
+            raise _unfit(error, free - {fold(each.name) for each in columns}) from None
         if str(bound.types[0]) != "BOOLEAN":
             raise SqlNotAllowed(f"A row filter must be true or false, not {bound.types[0]}.")
-    return frozenset(names if columns else names - names_defined(visits) - _VALUE_KEYWORDS)
+    return frozenset(names if columns else free)
+
+
+def _unfit(error: Exception, unknown: set[str]) -> InvalidSql:
+    if unknown:
+        return InvalidSql(
+            f"The row filter names {min(unknown)[:200]!r}, which is not a column of the table. "
+            "Check its spelling, or put text in single quotes."
+        )
+    reason = str(error).removeprefix("Binder Error: ").partition("\n")[0]
+    return InvalidSql(f"The row filter does not fit the table's columns. {reason[:500]}")

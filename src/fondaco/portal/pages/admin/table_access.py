@@ -17,6 +17,7 @@ def show_access(here: Here, name: str) -> Response:
     return here.page(
         "admin/table_access.html",
         name=standing.table.name,
+        table=here.app.outlines.of(here.me, standing.table.name),
         standing=standing,
         grants=paged(here, partial(here.app.review.grants, here.me, on=standing.table)),
         own_names=own_names(here),

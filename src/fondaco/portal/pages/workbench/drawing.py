@@ -7,7 +7,7 @@ from fondaco.core.errors import InvalidRequest
 from fondaco.core.models import Input
 from fondaco.engine.models import ResultColumn
 from fondaco.portal.charts import MOST_SERIES
-from fondaco.portal.pages.market.drawing import drawing_of
+from fondaco.portal.drawing import drawing_of
 from fondaco.portal.pages.workbench.grid import MOST_ROWS
 from fondaco.portal.visit import HereOrGuest
 from fondaco.sql.saved import ChartSettings

@@ -40,7 +40,7 @@ def grid_of(document: bytes | bytearray) -> Grid:
 
 
 def short_type(name: str) -> str:
-    return name.replace(" WITH TIME ZONE", "TZ").lower()
+    return name.replace(" WITH TIME ZONE", "TZ")
 
 
 def _text(value: bytes) -> str | None:

@@ -33,7 +33,7 @@ customElements.define("fd-publishing", class extends HTMLElement {
     this.#picker.querySelector("button").onclick = () => this.#add();
     this.#chosen.onclick = ({ target }) => {
       if (!target.closest("[data-removes]")) return;
-      target.closest(".candidate").remove();
+      target.closest(".market-candidate").remove();
       this.#wanted.focus();
       this.#forecast();
     };
