@@ -1,5 +1,7 @@
 """Findings, the masks that they bring, and the owner's decisions."""
 
+import threading
+
 import pytest
 
 from fondaco import Client
@@ -194,6 +196,28 @@ def test_scans_come_with_a_new_field_and_on_schedule(start_node):
     owner.send(stream, [{"notes": each} for each in EMAILS * 5])
     clock.advance(days=1)
     eventually(lambda: "notes" in states(pii.findings()))
+
+
+def test_the_routine_opens_a_table_only_after_its_rows_or_the_rules_have_changed(start_node, monkeypatch):
+    node = start_node(clock := MovableClock())
+    owner, scans, opened = node.operator, node.platform.scans, []
+    subject = scans._subject
+    monkeypatch.setattr(scans, "_subject", lambda table: opened.append(table.name) or subject(table))
+
+    def routine():
+        opened.clear()
+        clock.advance(days=2)
+        scans.run(threading.Event())
+        return opened
+
+    owner.sql("CREATE TABLE t AS SELECT 'ok' AS notes, 'B-' || (123456 + range) AS x FROM range(9)")
+    assert routine() == ["main.public.t"]
+    assert routine() == []
+    owner.sql(f"INSERT INTO t SELECT unnest({EMAILS * 9}), NULL")
+    assert routine() == ["main.public.t"]
+    client(owner).pii.add_rules('name = "a"\nversion = "1"\n[[rules]]\nid = "b"\nkind = "b"\npattern = "B-[0-9]{6}"\n')
+    assert routine() == ["main.public.t"]
+    assert set(states(client(owner).pii.findings())) == {"notes", "x"}
 
 
 def test_a_tenant_adds_versioned_rules_of_its_own(owner, stranger, pii):

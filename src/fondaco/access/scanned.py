@@ -51,8 +51,12 @@ class Unscanned(Exception):
 _DECODER = msgspec.json.Decoder(Scanned)
 
 
+def decoded(extent: bytes) -> Scanned:
+    return _DECODER.decode(extent)
+
+
 def scanned_of(db: Connection, table: Table) -> Scanned:
-    return _DECODER.decode(db.scalar(_OF_TABLE, {"id": table.id}) or b"{}")
+    return decoded(db.scalar(_OF_TABLE, {"id": table.id}) or b"{}")
 
 
 def scanned_for(db: Connection, table: Table, readers: Iterable[Caller]) -> Scanned | None:

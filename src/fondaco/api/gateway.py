@@ -18,6 +18,7 @@ from fondaco.api.hooks import HookRoute
 from fondaco.api.ingest import PREFIX, SUFFIX, IngestRoute
 from fondaco.api.services import Services
 from fondaco.core.errors import FondacoError
+from fondaco.core.pace import PACE
 from fondaco.core.settings import MB, Settings
 from fondaco.sharing.service import PREFIX as DELTA_SHARING
 from fondaco.sources.hooks.entrances import PREFIX as HOOKS
@@ -25,7 +26,8 @@ from fondaco.streams.compression import codec_of, decompress
 from fondaco.streams.errors import InvalidJson
 
 log = structlog.get_logger()
-_FOR_PROGRAMS = ("/v1/", "/api/", "/healthz", "/metrics", "/openapi.json", DELTA_SHARING)
+_PROBES = ("/healthz", "/metrics")
+_FOR_PROGRAMS = ("/v1/", "/api/", *_PROBES, "/openapi.json", DELTA_SHARING)
 _UPLOAD = re.compile(r"/v1/(streams/[^/]+/files|tables/[^/]+/rows)")
 
 
@@ -49,6 +51,8 @@ class Gateway:
         if scope["type"] != "http":
             return await self._framework(scope, receive, send)
         path = scope["path"]
+        if path not in _PROBES:
+            PACE.note_request()
         if not path.startswith(_FOR_PROGRAMS):
             return await self._answer(await asyncio.to_thread(self._portal), scope, receive, send)
         posts_to_stream = path.startswith(PREFIX) and path.count("/") == 4 and scope["method"] == "POST"

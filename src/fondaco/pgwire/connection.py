@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import structlog
 
 from fondaco.core.errors import FondacoError
+from fondaco.core.pace import PACE
 from fondaco.core.settings import MB
 from fondaco.identity.models import Caller
 from fondaco.pgwire import driver_queries, messages, parameters, startup
@@ -61,6 +62,7 @@ class Connection:
                     for _ in range(_MESSAGES_IN_A_TURN):
                         if (message := await self._receive()).kind == _TERMINATE:
                             return
+                        PACE.note_request()
                         await self._answer(message)
                     await asyncio.sleep(0)
         finally:

@@ -7,11 +7,13 @@ import time
 from collections.abc import Sequence
 from concurrent import futures
 from datetime import timedelta
+from itertools import chain
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
 from fondaco.core.jobs import report_failure
+from fondaco.core.pace import spread
 from fondaco.core.schema import audit
 from fondaco.core.settings import MB
 from fondaco.governed.workspace import Workspace
@@ -71,8 +73,9 @@ class TableUpkeep:
     def run(self, stopping: threading.Event) -> None:
         assert self.loop is not None
         self._note_masks()
-        quiet_since = time.monotonic() - _QUIET_ROUNDS * self._machinery.settings.tables.upkeep_seconds
-        for table_id in [*self._written, *self._swept]:
+        pause = self._machinery.settings.tables.upkeep_seconds
+        quiet_since = time.monotonic() - _QUIET_ROUNDS * pause
+        for table_id in chain([*self._written], spread([*self._swept], pause, stopping)):
             written_at, is_swept = self._written.get(table_id, 0), table_id in self._swept
             work = asyncio.run_coroutine_threadsafe(self._tend(table_id, written_at < quiet_since, is_swept), self.loop)
             while not futures.wait([work], 0.1).done:

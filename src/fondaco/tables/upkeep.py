@@ -12,6 +12,7 @@ from sqlalchemy import func, select
 
 from fondaco.core.jobs import report_failure
 from fondaco.core.models import new_id
+from fondaco.core.pace import spread
 from fondaco.core.settings import MB, TableSettings
 from fondaco.core.store import Store, platform_in
 from fondaco.tables import catalog, compaction, expiry
@@ -66,9 +67,7 @@ class Upkeep:
             except Exception:
                 del self._written[dataset]
                 report_failure("upkeep", dataset=dataset)
-        for table in self._next_in_sweep():
-            if stopping.is_set():
-                return
+        for table in spread(self._next_in_sweep(), self._settings.upkeep_seconds, stopping):
             try:
                 self.tend(table, stopping)
             except Exception:

@@ -4,10 +4,12 @@ import threading
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import repeat
 
 from sqlalchemy import ColumnElement, delete, insert, select
 
 from fondaco.access import rights
+from fondaco.core.pace import PACE
 from fondaco.core.settings import UsageSettings
 from fondaco.core.store import Actor, Store, Transaction
 from fondaco.identity import principals
@@ -33,9 +35,9 @@ class Sizes:
         self._longest_pause = timedelta(seconds=settings.measure_seconds)
 
     def run(self, stopping: threading.Event) -> None:
-        started = self._store.clock.now()
-        while not stopping.is_set() and self._measure_due(started):
-            pass
+        for started in PACE.through(repeat(self._store.clock.now()), stopping):
+            if not self._measure_due(started):
+                return
 
     def largest(self, caller: Caller, limit: int) -> list[TableSize]:
         """Of the live tables that the caller manages."""
