@@ -5,6 +5,7 @@ import pyarrow.compute as pc
 from sqlalchemy import ColumnElement, func, select
 
 from fondaco.access import rights
+from fondaco.access.schema import grants
 from fondaco.core.store import Store
 from fondaco.engine.quoting import literal
 from fondaco.identity.models import Caller
@@ -26,6 +27,12 @@ def known_tables(store: Store, caller: Caller, *conditions: ColumnElement[bool])
         for each, flag in groups
     )
     return pa.concat_tables([_KNOWN.empty_table(), *parts])
+
+
+def known_of_others(store: Store, caller: Caller) -> pa.Table:
+    """Found by the owners who have granted something, so that the caller's own tables are not gone through."""
+    to_caller = grants.c.grantee_id.in_(caller.acts_as) & grants.c.owner_id.not_in(caller.acts_as)
+    return known_tables(store, caller, tables.c.owner_id.in_(select(grants.c.owner_id).where(to_caller)))
 
 
 def selves(caller: Caller) -> str:

@@ -16,7 +16,7 @@ from fondaco.tables.models import Table
 from fondaco.tables.paths import Keys, keys_of
 from fondaco.tables.schema import tables
 from fondaco.usage import spans
-from fondaco.usage.known import known_tables, knows, manages, selves
+from fondaco.usage.known import known_of_others, known_tables, knows, manages, selves
 from fondaco.usage.models import ColumnUse, DailyPerformance, Readership, Reads, SharedUse, TableReader
 from fondaco.usage.records import Records
 from fondaco.usage.tally import tally
@@ -93,7 +93,7 @@ class Questions:
 
     async def readers(self, caller: Caller, name: str, days: float) -> list[TableReader]:
         table = await self._managed(caller, name)
-        known = await asyncio.to_thread(known_tables, self._store, caller, tables.c.owner_id.not_in(caller.acts_as))
+        known = await asyncio.to_thread(known_of_others, self._store, caller)
         sql = _READERS.format(is_known=knows(caller, "owner_id", "other"))
         return [TableReader(**row) for row in await self._about(caller, table, sql, days, known=known)]
 
@@ -107,7 +107,7 @@ class Questions:
             rows = await self._about(caller, await self._managed(caller, name), sql, days)
         else:
             # The caller's own tables, which may be very many, need no looking up.
-            known = await asyncio.to_thread(known_tables, self._store, caller, tables.c.owner_id.not_in(caller.acts_as))
+            known = await asyncio.to_thread(known_of_others, self._store, caller)
             uses = f"{self._statements(days)} AND owner_id IN ({selves(caller)})"
             if any(known["is_managed"].to_pylist()):
                 uses += f" UNION ALL {self._statements(days)} AND owner_id NOT IN ({selves(caller)})"
@@ -161,11 +161,9 @@ class Questions:
     async def _about(
         self, caller: Caller, table: Table, sql: str, days: float, **given: pa.Table
     ) -> list[dict[str, Any]]:
-        """A rebuilt table keeps its name, and a renamed one its id. An OR of the two would not reach the scan."""
-        statements, name, own_id = self._statements(days), literal(table.name), literal(table.id)
-        owners = f"{selves(caller)}, {literal(table.owner_id)}"
-        uses = f"""{statements} AND table_id = {own_id} UNION ALL
-            {statements} AND table_name = {name} AND table_id <> {own_id} AND owner_id IN ({owners})"""
+        """A rebuilt table keeps its name, and a renamed one its id."""
+        by_name = f"table_name = {literal(table.name)} AND owner_id IN ({selves(caller)}, {literal(table.owner_id)})"
+        uses = f"{self._statements(days)} AND (table_id = {literal(table.id)} OR ({by_name}))"
         return await self._over(uses, sql, **given)
 
     async def _over(self, uses: str, sql: str, **given: pa.Table) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """The platform's own SQL over everyone's usage records. Whoever calls it answers for what a reader may see."""
 
 import asyncio
+import os
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar, cast
 
@@ -17,7 +18,7 @@ from fondaco.usage.log import UsageLog
 from fondaco.usage.recorder import Recorder
 
 T = TypeVar("T")
-_AT_ONCE, _THREADS, _SECONDS = 2, 4, 60
+_AT_ONCE, _THREADS, _SECONDS = 2, min(4, os.cpu_count() or 1), 60
 
 
 class Records:
