@@ -1,6 +1,8 @@
 """A clustering key, offered only once the recorded workload has read less on a sorted clone."""
 
-from collections.abc import Sequence
+import asyncio
+import threading
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -15,6 +17,7 @@ from fondaco.advisor.granted import grants_on
 from fondaco.advisor.looking import AdviceRow, Lead, Look, Record, Tools, in_words
 from fondaco.advisor.models import Proposal
 from fondaco.advisor.replaying import Tally, compare, workload_of
+from fondaco.core.pace import PACE
 from fondaco.core.store import Transaction
 from fondaco.engine.quoting import identifier, qualified
 from fondaco.governed.definitions import StreamDefinition
@@ -44,7 +47,7 @@ async def leads(look: Look) -> list[Lead]:
         """
     )
     found = [each for each in await look.tables_in(filtered) if each[0].kind != "view"]
-    return await look.tools.read(lambda db: [lead for each in found if (lead := _lead(look, db, *each))])
+    return await asyncio.to_thread(lambda: [lead for lead in _leads(look, found) if lead])
 
 
 async def apply(tools: Tools, caller: Caller, row: AdviceRow, decided: Step) -> None:
@@ -57,6 +60,14 @@ async def apply(tools: Tools, caller: Caller, row: AdviceRow, decided: Step) -> 
         tools.definitions.put(caller, row.subject, StreamDefinition(cluster_by=[row.change["path"]]), tx)
 
     return await tools.change(caller, configure, decided)
+
+
+def _leads(look: Look, found: Sequence[tuple[Table, Record]]) -> Iterator[Lead | None]:
+    """There may be thousands, so a look that nobody waits for gives way to requests."""
+    for each in found if look.caller else PACE.through(found, threading.Event()):
+        with look.tools.machinery.store.snapshot() as db:
+            lead = _lead(look, db, *each)
+        yield lead
 
 
 def _lead(look: Look, db: Connection, table: Table, filtered: Record) -> Lead | None:
