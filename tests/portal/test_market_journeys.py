@@ -150,6 +150,6 @@ def test_a_consumer_finds_asks_uses_and_reviews(new_tab, owner, stranger):
     tab.open(f"/products/{product}?asset=orders")
     tab.click("Open in the workbench", "link")
     expect(page.locator("fd-workbench:defined")).to_be_visible()
-    tab.click("Run")
+    page.get_by_role("button", name="Run", exact=True).click()
     expect(page.locator("#grid")).to_contain_text("FR")
     expect(page.locator("#grid")).not_to_contain_text("secret")

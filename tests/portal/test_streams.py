@@ -56,6 +56,8 @@ def test_a_newcomer_creates_a_stream_and_watches_a_pasted_line_arrive(new_tab, o
     tab.fill(event='{"id": "nine"}')
     tab.click("Send")
     tab.sees("Stored 1 event.")
+    # The history has a change once a query, or else the background, has typed the event.
+    assert '"nine"' in owner.column("SELECT id FROM shop.orders")
     tab.click("Schema", "link")
     tab.sees("from BIGINT to JSON")
     tab.check("streams-schema")
