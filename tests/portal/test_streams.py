@@ -53,11 +53,11 @@ def test_a_newcomer_creates_a_stream_and_watches_a_pasted_line_arrive(new_tab, o
     expect(page.locator(".figures dd").first).to_have_text("8")
     page.locator(".newest summary").first.click()
     tab.check("streams-events-full")
+    # A type can change only once it has been settled, which a query does at once.
+    assert owner.column("SELECT max(id) FROM shop.orders") == [8]
     tab.fill(event='{"id": "nine"}')
     tab.click("Send")
     tab.sees("Stored 1 event.")
-    # The history has a change once a query, or else the background, has typed the event.
-    assert '"nine"' in owner.column("SELECT id FROM shop.orders")
     tab.click("Schema", "link")
     tab.sees("from BIGINT to JSON")
     tab.check("streams-schema")
