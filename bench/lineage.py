@@ -8,8 +8,9 @@ from bench.product import batches_of, product
 from bench.queries import TABLES, timed
 from bench.report import Figure
 from bench.usage import RECORDED, RUNS, multiply_records
-from fondaco.app.directory import DataDirectory
+from fondaco.app.backends import open_database
 from fondaco.core.clock import Clock
+from fondaco.core.settings import Settings
 from fondaco.core.store import Store, platform_in
 from fondaco.governed.derivation import origins_in
 from fondaco.tables import catalog, heads
@@ -50,7 +51,7 @@ def derive_tables(data, count):
 
     They are published as CREATE TABLE AS would publish them, but with no files. The server indexes them by itself.
     """
-    store = Store(DataDirectory(data).database("control"), Clock())
+    store = Store(open_database(Settings(data=data), "control"), Clock())
     with store.read() as db:
         stream = catalog.find(db, TableName("main", "bench", "s0"))
     made = [(stream, {name: [Origin(Ancestor.of(stream), "", name, (name,), "copy")] for name in COLUMNS})]

@@ -8,8 +8,9 @@ from sqlalchemy import insert
 from bench.product import product
 from bench.queries import timed
 from bench.report import Figure
-from fondaco.app.directory import DataDirectory
+from fondaco.app.backends import open_database
 from fondaco.core.clock import Clock
+from fondaco.core.settings import Settings
 from fondaco.core.store import Store
 from fondaco.identity import principals
 from fondaco.market import schema as market
@@ -68,7 +69,7 @@ def searching(_events, _path):
 
 def fill(data, language):
     """Views, since they need no files. All are the searcher's, so each match is counted."""
-    store = Store(DataDirectory(data).database("control"), Clock())
+    store = Store(open_database(Settings(data=data), "control"), Clock())
     rows = {
         each: []
         for each in (

@@ -26,28 +26,35 @@ def programs_of(name, *requirements):
         ):
             done = subprocess.run([*uv, *command], capture_output=True, text=True)
             if done.returncode:
-                _missing(name, done.stderr)
+                missing(name, done.stderr)
     return folder / "bin"
 
 
 @cache
 def spacy_model():
     """The folder that holds the package `en_core_web_sm`, which conda-forge has and PyPI has not."""
-    folder = _FOLDER / "spacy-model"
+    folder = from_conda_forge("spacy-model", "--no-deps", "spacy-model-en_core_web_sm=3.8")
+    return next(folder.glob("**/en_core_web_sm-*.dist-info")).parent
+
+
+@cache
+def from_conda_forge(name, *requirements):
+    """The folder of an environment that is made once and kept."""
+    folder = _FOLDER / name
     _FOLDER.mkdir(parents=True, exist_ok=True)
-    with (_FOLDER / "spacy-model.lock").open("w") as lock:
+    with (_FOLDER / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not any(folder.glob("conda-meta/spacy-model-*.json")):
+        if not any(folder.glob(f"conda-meta/{name}-*.json")):
             if not shutil.which("micromamba"):
-                _missing("spaCy model", "micromamba is not installed")
-            source = ["--override-channels", "--channel", "conda-forge", "--no-deps", "spacy-model-en_core_web_sm=3.8"]
+                missing(name, "micromamba is not installed")
+            source = ["--override-channels", "--channel", "conda-forge", *requirements]
             done = subprocess.run(
                 ["micromamba", "create", "-qy", "-p", folder, *source], capture_output=True, text=True
             )
             if done.returncode:
-                _missing("spaCy model", done.stderr)
-    return next(folder.glob("**/en_core_web_sm-*.dist-info")).parent
+                missing(name, done.stderr)
+    return folder
 
 
-def _missing(name, reason):
+def missing(name, reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no {name}: {reason}")

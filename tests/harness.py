@@ -16,6 +16,7 @@ import pytest
 from fondaco.app.server import Server
 from fondaco.core.clock import Clock
 from fondaco.core.settings import Settings
+from tests import shapes
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -133,6 +134,7 @@ class Node:
         ready = threading.Event()
         # A scan that came at some moment of a test would mask its data for colleagues.
         settings.setdefault("privacy", {"poll_seconds": 3600})
+        settings = shapes.settings_for(data) | settings
         self.server = Server(
             Settings(data=data, port=0, pg_port=pg_port, **settings), lambda *_: ready.set(), self.clock
         )
@@ -154,6 +156,7 @@ class Process:
     def __init__(self, folder, *arguments, port=0, **variables):
         self.data, self.log = folder / "data", folder / f"server-{secrets.token_hex(4)}.log"
         environment = {**os.environ, "XDG_STATE_HOME": str(folder / "state"), "FONDACO_PG_PORT": "0"}
+        environment |= shapes.as_variables(shapes.settings_for(self.data))
         environment |= {"FONDACO_PRIVACY__POLL_SECONDS": "3600", **variables}
         command = [sys.executable, "-m", "fondaco", "serve", "--data", self.data, "--port", str(port), *arguments]
         with self.log.open("w") as log:

@@ -3,12 +3,11 @@ import sqlite3
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import URL
 
-from fondaco.core.database import Database
 from fondaco.core.jobs import LEASE_SECONDS, Jobs
 from fondaco.core.migrations import DataTooNew, migrate
 from fondaco.core.schema import control
+from fondaco.core.sqlite import Sqlite
 from fondaco.core.store import Generation, Store, platform_in
 from fondaco.streams.schema import inbox
 from tests.harness import MovableClock
@@ -16,7 +15,7 @@ from tests.harness import MovableClock
 
 @pytest.fixture
 def database(tmp_path):
-    opened = Database(URL.create("sqlite", database=str(tmp_path / "test.db")))
+    opened = Sqlite(tmp_path / "test.db")
     yield opened
     opened.close()
 

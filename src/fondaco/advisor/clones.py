@@ -92,7 +92,7 @@ class StreamCloner:
         files = []
         for run in self._runs:
             work = asyncio.ensure_future(
-                asyncio.to_thread(self._filler.merged, self._table, self._state, run, order, str(folder))
+                asyncio.to_thread(self._filler.merged, self._table, self._state, run, order, Storage(str(folder)))
             )
             try:
                 files.append(self._filler.events_file(self._table, await asyncio.shield(work), folder))

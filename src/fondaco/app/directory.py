@@ -6,11 +6,8 @@ import secrets
 from pathlib import Path
 
 from pydantic import SecretStr
-from sqlalchemy import URL
 
-from fondaco.core.database import Database
 from fondaco.core.errors import FondacoError
-from fondaco.core.migrations import migrate
 from fondaco.core.models import new_id
 from fondaco.core.vault import Vault
 
@@ -44,13 +41,8 @@ class DataDirectory:
             os.close(self._lock)
             self._lock = None
 
-    def exists(self) -> bool:
-        return (self.path / "databases" / "control.db").exists()
-
-    def database(self, name: str) -> Database:
-        database = Database(URL.create("sqlite", database=str(self.path / "databases" / f"{name}.db")))
-        migrate(database, name)
-        return database
+    def database_file(self, name: str) -> Path:
+        return self.path / "databases" / f"{name}.db"
 
     def node_id(self) -> str:
         """It outlasts the process, so a restart takes its own leases back at once."""

@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from fondaco.access import masks
+from fondaco.app.backends import open_database
 from fondaco.app.directory import CannotStart, DataDirectory, write_private
 from fondaco.core.clock import Clock
 from fondaco.core.errors import Unauthenticated
@@ -47,7 +48,7 @@ def unseal_masks(settings: Settings, name: str) -> None:
 def _store_of(settings: Settings) -> Iterator[Store]:
     """It works while the server runs."""
     directory = DataDirectory(settings.data)
-    if not directory.exists():
+    if not (settings.database_url or directory.database_file("control").exists()):
         raise CannotStart(f"{directory.path} is not a Fondaco data directory.")
-    with closing(directory.database("control")) as database:
+    with closing(open_database(settings, "control")) as database:
         yield Store(database, Clock())

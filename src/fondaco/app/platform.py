@@ -13,6 +13,7 @@ from fondaco.access.ownership import Ownership, owners_served
 from fondaco.access.review import Review
 from fondaco.advisor.service import Advisor
 from fondaco.api.services import Services
+from fondaco.app.backends import open_database, open_storage
 from fondaco.app.directory import DataDirectory
 from fondaco.app.erasure import wire_erasure
 from fondaco.app.kafka.supervisor import KafkaProcess
@@ -79,8 +80,8 @@ from fondaco.streams.ingest import Ingest
 from fondaco.streams.quarantine import Quarantine
 from fondaco.streams.service import Streams
 from fondaco.tables.delta import Delta
+from fondaco.tables.file_cache import FileCache
 from fondaco.tables.row_files import RowFiles
-from fondaco.tables.storage import Storage
 from fondaco.tables.upkeep import Upkeep
 from fondaco.tasks.service import Tasks
 from fondaco.transformer.background import Background
@@ -100,15 +101,17 @@ class Platform:
         self.clock = clock = clock or Clock()
         self.directory = directory = DataDirectory(settings.data)
         directory.claim()
-        self.store = store = Store(directory.database("control"), clock)
-        self.inbox_database = directory.database("inbox")
-        storage = Storage(str(directory.path / "tables"))
+        self.store = store = Store(open_database(settings, "control"), clock)
+        self.inbox_database = open_database(settings, "inbox")
+        storage = open_storage(settings)
         self.delta = delta = Delta(storage, clock)
         self.inbox = inbox = Inbox(self.inbox_database, storage, clock, settings)
         self.flusher = flusher = Flusher(inbox, delta, settings.streams)
         self.reader = reader = Reader(inbox, delta, flusher)
         self.upkeep = Upkeep(store, delta, settings.tables, inbox.is_busy)
         self.pool = WorkerPool(directory.path / "scratch", settings.sql.worker_idle_seconds)
+        if settings.storage_url:
+            self.pool.localise = FileCache(storage, directory.path / "cache").localised
         self.jobs = Jobs(store, directory.node_id())
         self.kafka = KafkaProcess(store, inbox, settings)
         self._flush_job = Job("flush", min(settings.streams.flush_seconds / 2, 1), flusher.run)

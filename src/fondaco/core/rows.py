@@ -22,7 +22,9 @@ class RowStatements:
         self._mark = "?" if dialect.paramstyle == "qmark" else "%s"
         self._row = f"({', '.join([self._mark] * len(names))})"
         self._select = f"SELECT {', '.join(names)} FROM {table.name} WHERE {names[0]} IN "
-        self._for_update = "" if dialect.name == "sqlite" else f" ORDER BY {names[0]} FOR UPDATE"
+        # FOR UPDATE would not hold a row that does not exist yet. SQLite has one writer in any case.
+        keys = f"SELECT hashtextextended('{table.name}' || key, 0) AS number FROM unnest(%s::text[]) AS key ORDER BY 1"
+        self._lock = "" if dialect.name == "sqlite" else f"SELECT pg_advisory_xact_lock(number) FROM ({keys}) AS keys"
         self._insert = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES "
         self._or_update = f" ON CONFLICT ({names[0]}) DO UPDATE SET " + ", ".join(
             f"{name} = excluded.{name}" for name in names[1:]
@@ -31,8 +33,10 @@ class RowStatements:
     def lock(self, db: Connection, keys: Sequence[str]) -> list[Sequence[Any]]:
         """The rows whose first column is one of `keys`, held until the transaction ends."""
         found: list[Sequence[Any]] = []
+        if self._lock and keys:
+            _execute(db, self._lock, [list(keys)])
         for chunk in _chunks(keys):
-            statement = f"{self._select}({', '.join([self._mark] * len(chunk))}){self._for_update}"
+            statement = f"{self._select}({', '.join([self._mark] * len(chunk))})"
             found += _execute(db, statement, chunk).fetchall()
         return found
 

@@ -1,9 +1,11 @@
 """Every setting, read once from `FONDACO_*` variables and passed in."""
 
+import json
 import os
 from pathlib import Path
+from typing import Self
 
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import BaseModel, Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 MB = 1024 * 1024
@@ -170,10 +172,25 @@ class SharingSettings(Section, frozen=True):
     copies_mb: float = Field(default=51_200, gt=0, description="Disk for all copies of shared tables.")
 
 
+class S3Settings(Section, frozen=True):
+    endpoint: str | None = Field(default=None, pattern=r"^https?://\S+$", description="The service, if it is not AWS.")
+    region: str = Field(default="us-east-1", description="The bucket's region.")
+    access_key: str | None = Field(default=None, description="Without it, the machine's own AWS credentials serve.")
+    secret_key: SecretStr | None = Field(default=None, description="Goes with the access key.")
+
+
+class NodeSettings(Section, frozen=True):
+    lease_seconds: float = Field(default=30, ge=1, description="Silence after which a node loses its work and locks.")
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FONDACO_", env_nested_delimiter="__", frozen=True)
 
     data: Path = Field(default=Path("fondaco-data"), description="The data directory.")
+    database_url: SecretStr | None = Field(default=None, description="PostgreSQL, in place of the directory's SQLite.")
+    storage_url: str | None = Field(
+        default=None, pattern=r"^s3://[^/\s]+(/\S*)?$", description="A bucket and prefix, in place of its tables."
+    )
     host: str = Field(default="127.0.0.1", description="Address to listen on.")
     port: int = Field(default=8400, ge=0, le=65535, description="HTTP port; 0 takes any free one.")
     pg_port: int | None = Field(
@@ -192,6 +209,8 @@ class Settings(BaseSettings):
     )
     log_level: str = Field(default="info", pattern="^(debug|info|warning|error)$", description="Least level logged.")
 
+    s3: S3Settings = S3Settings()
+    node: NodeSettings = NodeSettings()
     identity: IdentitySettings = IdentitySettings()
     streams: StreamSettings = StreamSettings()
     files: FileSettings = FileSettings()
@@ -209,3 +228,17 @@ class Settings(BaseSettings):
     postgres: PostgresSettings = PostgresSettings()
     outbound: OutboundSettings = OutboundSettings()
     notifications: NotificationSettings = NotificationSettings()
+
+    @model_validator(mode="after")
+    def _shares_all_or_nothing(self) -> Self:
+        if self.database_url and not (self.storage_url and self.secret_key):
+            raise ValueError(
+                "Nodes that share a database also need the same FONDACO_STORAGE_URL and FONDACO_SECRET_KEY"
+            )
+        return self
+
+    def in_the_clear(self) -> str:
+        """As JSON with its secrets, for a process of the server's own."""
+        return json.dumps(
+            self.model_dump(), default=lambda each: str(getattr(each, "get_secret_value", each.__str__)())
+        )

@@ -3,14 +3,14 @@
 import asyncio
 import itertools
 import shutil
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from fondaco.engine.errors import WorkerFailed
-from fondaco.engine.models import Limits
+from fondaco.engine.models import Limits, Relation
 from fondaco.engine.process import WorkerProcess
 from fondaco.engine.session import Session
 
@@ -31,6 +31,8 @@ class WorkerPool:
     """
 
     def __init__(self, scratch: Path, idle_seconds: float, max_idle: int = 8) -> None:
+        # Gives a relation with files that are on this machine.
+        self.localise: Callable[[Relation], Relation] | None = None
         self._scratch = scratch.absolute()
         self._idle_seconds = idle_seconds
         self._max_idle = max_idle
@@ -71,7 +73,7 @@ class WorkerPool:
         assignment = (key, limits.memory_mb, limits.threads, limits.spill_mb)
         worker = self._take_idle(assignment) or await self._take_spare()
         scratch = self._scratch / f"query-{next(self._numbers)}"
-        session = Session(worker, limits, scratch)
+        session = Session(worker, limits, scratch, self.localise)
         try:
             yield session
         finally:

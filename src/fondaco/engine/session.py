@@ -1,7 +1,7 @@
 """One query, from its text to the last byte of its result."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -51,7 +51,10 @@ _HELD_BACK_BYTES = 1 << 20
 class Session:
     """Call `analyze`, then `run`. When the time limit passes, the worker is killed wherever it is."""
 
-    def __init__(self, worker: WorkerProcess, limits: Limits, scratch: Path) -> None:
+    def __init__(
+        self, worker: WorkerProcess, limits: Limits, scratch: Path, localise: Callable[[Relation], Relation] | None
+    ) -> None:
+        self._localise = localise
         self._worker = worker
         self._limits = limits
         self._scratch = scratch
@@ -114,10 +117,12 @@ class Session:
         return (await self._ask(Examine(tables), Examined)).examination
 
     async def describe(self, relations: list[Relation]) -> Description:
-        return (await self._ask(Describe(relations), Described)).description
+        return (await self._ask(Describe(await self._local(relations)), Described)).description
 
     async def write(self, relations: list[Relation] | None, plan: WritePlan) -> Written:
-        return await self._ask(Write(relations, plan, self._limits), Written)
+        if plan.old:
+            plan = msgspec.structs.replace(plan, old=(await self._local([plan.old]))[0])
+        return await self._ask(Write(relations and await self._local(relations), plan, self._limits), Written)
 
     async def run(
         self, relations: list[Relation], format: Format | PostgresRows, max_rows: int | None = None
@@ -126,7 +131,7 @@ class Session:
 
         Nothing is yielded before the first megabyte or the end, so most errors come before any output.
         """
-        items = self._exchange(Run(relations, format, max_rows))
+        items = self._exchange(Run(await self._local(relations), format, max_rows))
         chunks: AsyncIterator[bytes] = (item async for item in items if isinstance(item, bytes))
         columns, rest = b"", b""
         async for chunk in chunks:
@@ -152,6 +157,9 @@ class Session:
     def end(self) -> None:
         self._ended = True
         self._deadline.cancel()
+
+    async def _local(self, relations: list[Relation]) -> list[Relation]:
+        return await asyncio.to_thread(list, map(self._localise, relations)) if self._localise else relations
 
     async def _json_document(self, columns: bytes, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
         """Join the worker's lines, one for each row, once all are within the limits."""

@@ -40,16 +40,16 @@ _PROPERTIES = {
 class Snapshot:
     """One version of a dataset. Before the first commit there is no handle, and the version is -1."""
 
-    def __init__(self, dataset: str, handle: DeltaTable | None) -> None:
+    def __init__(self, dataset: str, handle: DeltaTable | None, reopen: Callable[[str, int], DeltaTable]) -> None:
         self.dataset = dataset
         self.version = handle.version() if handle else -1
-        self._location = handle.table_uri if handle else None
+        self._reopen = reopen
         self._handle = handle
 
     @property
     def handle(self) -> DeltaTable | None:
         """Always at this version: it is never refreshed."""
-        return self._handle or (DeltaTable(self._location, self.version) if self._location else None)
+        return self._handle or (self._reopen(self.dataset, self.version) if self.version >= 0 else None)
 
     def release(self) -> None:
         """Let go of the handle, which weighs far more than what was read from it."""
@@ -122,11 +122,11 @@ class Delta:
         if cached and not self._has(dataset, cached.version + 1) and self._has(dataset, cached.version):
             return cached
         if not self.storage.exists(f"{dataset}/_delta_log"):
-            return Snapshot(dataset, None)
+            return Snapshot(dataset, None, self.open)
         try:
             snapshot = self.snapshot_at(dataset, None)
         except TableNotFoundError:
-            return Snapshot(dataset, None)
+            return Snapshot(dataset, None, self.open)
         with self._lock:
             self._cache.pop(dataset, None)
             self._cache[dataset] = snapshot
@@ -138,7 +138,11 @@ class Delta:
         return snapshot
 
     def snapshot_at(self, dataset: str, version: int | None) -> Snapshot:
-        return Snapshot(dataset, DeltaTable(self.storage.location(dataset), version))
+        return Snapshot(dataset, self.open(dataset, version), self.open)
+
+    def open(self, dataset: str, version: int | None = None) -> DeltaTable:
+        """A handle of the caller's own, which it may refresh or alter."""
+        return DeltaTable(self.storage.location(dataset), version, self.storage.delta_options)
 
     def commit(self, base: Snapshot, change: Change) -> bool:
         """Make the version after `base`. False if someone else made it first; then nothing changed."""
@@ -164,13 +168,14 @@ class Delta:
                     Schema.from_arrow(change.schema),
                     adds,
                     configuration=_PROPERTIES,
+                    storage_options=self.storage.delta_options,
                     commit_properties=properties,
                 )
         except (CommitFailedError, DeltaError, FileExistsError):
             if not self._has(base.dataset, base.version + 1):
                 raise
             # The error may have come after the commit, and then its files must not be taken for a loser's.
-            successor = DeltaTable(self.storage.location(base.dataset), base.version + 1)
+            successor = self.open(base.dataset, base.version + 1)
             return next(successor.history(1)).get("fondaco.id") == commit_id
         return True
 
@@ -187,8 +192,8 @@ class Delta:
 
     def checkpoint(self, dataset: str) -> None:
         """From now on, the latest version is read without the log's earlier files."""
-        if handle := self.snapshot(dataset).handle:
-            DeltaTable(handle.table_uri).create_checkpoint()
+        if self.snapshot(dataset).version >= 0:
+            self.open(dataset).create_checkpoint()
         with self._lock:
             self._cache.pop(dataset, None)
 
@@ -202,7 +207,7 @@ class Delta:
         found: Mapping[str, str] = handle.metadata().configuration if (handle := snapshot.handle) else wanted
         # Delta's defaults cover a week, which spares most tables this commit.
         if not wanted.items() <= found.items() and (days > 7 or wanted.keys() & found.keys()):
-            DeltaTable(self.storage.location(snapshot.dataset)).alter.set_table_properties(wanted)
+            self.open(snapshot.dataset).alter.set_table_properties(wanted)
 
     def _has(self, dataset: str, version: int) -> bool:
         return self.storage.exists(f"{dataset}/_delta_log/{version:020d}.json")

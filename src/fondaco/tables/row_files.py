@@ -86,12 +86,13 @@ class RowFiles:
         for _ in range(_COMMIT_ATTEMPTS):
             snapshot = self._delta.snapshot(dataset)
             if (handle := snapshot.handle) is None:
-                create_table_with_add_actions(self._storage.location(dataset), schema, self._added(list(wanted)))
+                location, options = self._storage.location(dataset), self._storage.delta_options
+                create_table_with_add_actions(location, schema, self._added(list(wanted)), storage_options=options)
                 return 0
             present = set(self.at(table_id, snapshot.version))
             try:
                 if handle.schema() != schema:
-                    self._change_schema(handle, schema)
+                    self._change_schema(dataset, handle, schema)
                 elif present == wanted.keys():
                     return snapshot.version
                 else:
@@ -106,11 +107,11 @@ class RowFiles:
                 continue
         raise Unavailable("The table is being changed by too many writers at once. Try again.")
 
-    def _change_schema(self, handle: DeltaTable, schema: Schema) -> None:
+    def _change_schema(self, dataset: str, handle: DeltaTable, schema: Schema) -> None:
         """This empties the table. The next commit adds its files, some of which may be the same."""
         if "timestamp_ntz" in schema.to_json() and "timestampNtz" not in (handle.protocol().reader_features or ()):
             feature = TableFeatures.TimestampWithoutTimezone
-            DeltaTable(handle.table_uri).alter.add_feature(feature, allow_protocol_versions_increase=True)
+            self._delta.open(dataset).alter.add_feature(feature, allow_protocol_versions_increase=True)
         else:
             handle.create_write_transaction([], "overwrite", schema, commit_properties=_ONLY_IF_LATEST)
 

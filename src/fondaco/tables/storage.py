@@ -3,24 +3,33 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
 from pyarrow import fs
 
 from fondaco.core.errors import StorageFailed
+from fondaco.core.settings import S3Settings
 
 
 class Storage:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, s3: S3Settings | None = None) -> None:
+        """A folder's path, or with `s3` a bucket's URL."""
         self.url = url.rstrip("/")
-        self._fs, self._root = fs.FileSystem.from_uri(self.url)
-        self._is_local = isinstance(self._fs, fs.LocalFileSystem)
-        self._fs.create_dir(self._root)
+        self.delta_options = _delta_options(s3) if s3 else None
+        self._s3 = s3
+        self._is_local = s3 is None
+        self._fs, self._root = _bucket_system(s3) if s3 else fs.LocalFileSystem(), self.url.removeprefix("s3://")
+        if self._is_local:
+            self._fs.create_dir(self._root)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return storage_at if self._s3 else Storage, (self.url, self._s3)
 
     def location(self, key: str) -> str:
         """What a Delta or Parquet reader opens."""
-        return f"{self._root if self._is_local else self.url}/{key}"
+        return f"{self.url}/{key}"
 
     def exists(self, key: str) -> bool:
         return bool(self._fs.get_file_info(f"{self._root}/{key}").type != fs.FileType.NotFound)
@@ -102,3 +111,28 @@ class Storage:
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
+
+
+@cache
+def storage_at(url: str, s3: S3Settings) -> Storage:
+    """One for each process, since a client takes a while to make and keeps its connections."""
+    return Storage(url, s3)
+
+
+def _bucket_system(s3: S3Settings) -> fs.FileSystem:
+    secret_key = s3.secret_key and s3.secret_key.get_secret_value()
+    return fs.S3FileSystem(
+        access_key=s3.access_key, secret_key=secret_key, region=s3.region, endpoint_override=s3.endpoint
+    )
+
+
+def _delta_options(s3: S3Settings) -> dict[str, str]:
+    options = {
+        "aws_endpoint_url": s3.endpoint,
+        "aws_region": s3.region,
+        "aws_access_key_id": s3.access_key,
+        "aws_secret_access_key": s3.secret_key and s3.secret_key.get_secret_value(),
+        "aws_allow_http": str((s3.endpoint or "").startswith("http:")).lower(),
+        "aws_conditional_put": "etag",
+    }
+    return {name: value for name, value in options.items() if isinstance(value, str)}

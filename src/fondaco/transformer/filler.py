@@ -13,6 +13,7 @@ from fondaco.tables.compaction import plan_merges
 from fondaco.tables.delta import Delta, Snapshot
 from fondaco.tables.files import DataFile
 from fondaco.tables.models import Table
+from fondaco.tables.storage import Storage
 from fondaco.transformer import segments
 from fondaco.transformer.clustering import GROUP_ROWS, Order, key_fields
 from fondaco.transformer.layout import outdated, stored_table
@@ -80,7 +81,7 @@ class Filler:
                     )
                 )
             if parts or replaced:
-                built = self._build(parts, state.shape, self._storage.url, folder_of(table.id), is_awaited=not rebuild)
+                built = self._build(parts, state.shape, self._storage, folder_of(table.id), is_awaited=not rebuild)
                 self._commit(table, state, built, replaced)
             return bool(parts or replaced)
 
@@ -104,17 +105,17 @@ class Filler:
         order = self._order(table, state)
         found = [each for each in found if each.order in ((), order)]
         for run in chain(unsorted_runs(found) if order else (), _mergeable(found, quiet)):
-            self._commit(table, state, [(self.merged(table, state, run, order, self._storage.url), state.shape)], run)
+            self._commit(table, state, [(self.merged(table, state, run, order, self._storage), state.shape)], run)
             return True
         return False
 
-    def merged(self, table: Table, state: State, run: Sequence[Segment], order: Order, target_url: str) -> Segment:
+    def merged(self, table: Table, state: State, run: Sequence[Segment], order: Order, target: Storage) -> Segment:
         kept = {
             name
             for each in state.model.tables
             for name in (stored_table(each.path), *(f.stored_as for f in each.fields))
         }
-        call = (self._storage.url, folder_of(table.id), run, kept, order, target_url)
+        call = (self._storage, folder_of(table.id), run, kept, order, target)
         is_small = sum(each.size for each in run) < _WORKER_BYTES // 8
         return segments.merge(*call) if is_small else self._workers.map(segments.merge, [call])[0]
 
@@ -135,7 +136,7 @@ class Filler:
         parts = [part for each in ranges for part in segments.slices(self._storage, raw.dataset, files, each)]
         known = known.copy()
         while True:
-            built = self._build(parts, known, str(folder), "typed")
+            built = self._build(parts, known, Storage(str(folder)), "typed")
             for _, met in built:
                 known.join(met)
             if not any(outdated(met, known) for _, met in built):
@@ -149,10 +150,10 @@ class Filler:
         return (part for each in ranges for part in segments.slices(self._storage, raw.dataset, raw.files, each))
 
     def _build(
-        self, parts: Sequence[Slice], known: Shape, url: str, folder: str, *, is_awaited: bool = True
+        self, parts: Sequence[Slice], known: Shape, target: Storage, folder: str, *, is_awaited: bool = True
     ) -> list[tuple[Segment, Shape]]:
         encoded = known.encode()
-        calls = [(self._storage.url, part, encoded, url, folder) for part in parts]
+        calls = [(self._storage, part, encoded, target, folder) for part in parts]
         if sum(part.size for part in parts) < (_QUERY_BYTES if is_awaited else _WORKER_BYTES):
             built = [segments.build(*call) for call in calls]
         else:

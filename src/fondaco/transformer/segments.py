@@ -98,10 +98,10 @@ def between(rows: pa.Table, first_id: int, last_id: int) -> pa.Table:
     return rows.select(_SHREDDED).slice(start, end - start)
 
 
-def build(source_url: str, part: Slice, known: bytes, target_url: str, folder: str) -> tuple[Segment, bytes]:
+def build(source: Storage, part: Slice, known: bytes, target: Storage, folder: str) -> tuple[Segment, bytes]:
     """Shred a slice into a new segment. Also returns the shape that it was written under."""
-    shredded = Shredded(Shape.decode(known), read_slice(Storage(source_url), part))
-    segment_id, target, files = new_id(), Storage(target_url), {}
+    shredded = Shredded(Shape.decode(known), read_slice(source, part))
+    segment_id, files = new_id(), {}
     for table in shredded.tables:
         schema = shredded.schema(table)
         files[stored_table(table)] = _write(
@@ -110,9 +110,11 @@ def build(source_url: str, part: Slice, known: bytes, target_url: str, folder: s
     return Segment(segment_id, part.first_id, part.last_id, files), shredded.shape.encode()
 
 
-def merge(url: str, folder: str, run: Sequence[Segment], kept: set[str], order: Order, target_url: str) -> Segment:
+def merge(
+    storage: Storage, folder: str, run: Sequence[Segment], kept: set[str], order: Order, target: Storage
+) -> Segment:
     """One segment for several neighbours. `kept` has the stored tables and columns that still exist."""
-    storage, target, segment_id, files = Storage(url), Storage(target_url), new_id(), {}
+    segment_id, files = new_id(), {}
     for table in kept & {table for segment in run for table in segment.files}:
         sources = [(f"{folder}/{each.id}", each.files[table]) for each in run if table in each.files]
         types: dict[str, pa.DataType] = {}

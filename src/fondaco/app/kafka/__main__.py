@@ -6,6 +6,7 @@ import sys
 import threading
 from contextlib import suppress
 
+from fondaco.app.backends import open_database, open_storage
 from fondaco.app.directory import DataDirectory
 from fondaco.core.clock import Clock
 from fondaco.core.imports import keep_pandas_out
@@ -16,7 +17,6 @@ from fondaco.privacy.erasure.suppression import Suppressions
 from fondaco.sources.kafka.intake import Intake
 from fondaco.sources.kafka.ledger import Ledger
 from fondaco.streams.inbox import Inbox
-from fondaco.tables.storage import Storage
 
 
 def report(kind: str, *numbers: int) -> None:
@@ -29,8 +29,8 @@ def main() -> None:
     keep_pandas_out()
     configure_logs(settings.log_level)
     directory, clock = DataDirectory(settings.data), Clock()
-    store = Store(directory.database("control"), clock)
-    inbox = Inbox(directory.database("inbox"), Storage(str(directory.path / "tables")), clock, settings)
+    store = Store(open_database(settings, "control"), clock)
+    inbox = Inbox(open_database(settings, "inbox"), open_storage(settings), clock, settings)
     inbox.screening.screen_for = Suppressions(store, inbox, directory.vault(settings.secret_key)).screen_for
     ledger = Ledger(store, inbox, settings.streams, lambda stored: report("stored", *stored))
     stopping = threading.Event()

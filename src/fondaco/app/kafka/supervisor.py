@@ -1,6 +1,5 @@
 """Keeps the process running while a cluster is registered, and accounts for what it stores."""
 
-import json
 import subprocess
 import sys
 import threading
@@ -51,15 +50,12 @@ class KafkaProcess:
             process.wait()
 
     def _start(self) -> None:
-        settings = self._settings.model_dump(mode="json", include={"data", "log_level", "streams", "typing", "kafka"})
-        if key := self._settings.secret_key:
-            settings["secret_key"] = key.get_secret_value()
         # In a group of its own, so that Ctrl-C reaches only the server, which then ends it in order.
         command = [sys.executable, "-P", "-m", __package__]
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, process_group=0
         )
-        print(json.dumps(settings), file=self.process.stdin, flush=True)
+        print(self._settings.in_the_clear(), file=self.process.stdin, flush=True)
         threading.Thread(target=self._listen, args=(self.process,), name="kafka reports", daemon=True).start()
 
     def _listen(self, process: subprocess.Popen[str]) -> None:

@@ -19,6 +19,7 @@ def migrate(database: Database, name: str) -> None:
     known = sorted(path.name[:4] for path in (_HERE / name).glob("[0-9]*.py"))
     version_table = f"{name}_format"
     with database.write() as connection:
+        database.prepare_migration(connection.connection.cursor())
         found = None
         if inspect(connection).has_table(version_table):
             found = connection.scalar(select(column("version_num")).select_from(table(version_table)))

@@ -1,0 +1,35 @@
+"""Where an installation keeps its data: in the data directory, or in PostgreSQL and a bucket."""
+
+from importlib.util import find_spec
+
+from fondaco.app.directory import CannotStart, DataDirectory
+from fondaco.core.database import Database
+from fondaco.core.migrations import migrate
+from fondaco.core.settings import Settings
+from fondaco.core.sqlite import Sqlite
+from fondaco.tables.storage import Storage, storage_at
+
+
+def open_database(settings: Settings, name: str) -> Database:
+    """`control` or `inbox`, in this version's format."""
+    database = connect(settings, name)
+    migrate(database, name)
+    return database
+
+
+def connect(settings: Settings, name: str) -> Database:
+    """As it is."""
+    if not settings.database_url:
+        return Sqlite(DataDirectory(settings.data).database_file(name))
+    if not find_spec("psycopg"):
+        raise CannotStart("PostgreSQL needs the extra `fondaco[cluster]`.")
+    from fondaco.core.postgres import Postgres
+
+    url = settings.database_url.get_secret_value()
+    return Postgres(url, name, settings.node.lease_seconds, one_writer=name == "control")
+
+
+def open_storage(settings: Settings) -> Storage:
+    if settings.storage_url:
+        return storage_at(settings.storage_url, settings.s3)
+    return Storage(str(DataDirectory(settings.data).path / "tables"))

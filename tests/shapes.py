@@ -1,0 +1,33 @@
+"""With SHAPE=cluster, every server of the tests keeps its data in PostgreSQL and S3."""
+
+import atexit
+import os
+from functools import cache
+
+from tests.services import PostgresServer, SeaweedServer, new_installation
+
+IS_CLUSTER = os.environ.get("SHAPE") == "cluster"
+
+
+@cache
+def services():
+    """One pair for each process of the tests."""
+    started = []
+    for kind in (PostgresServer, SeaweedServer):
+        started.append(kind())
+        atexit.register(started[-1].remove)
+    return started
+
+
+@cache
+def settings_for(data):
+    """The same for the same directory, so that a restart finds its data."""
+    return new_installation(*services()) if IS_CLUSTER else {}
+
+
+def as_variables(settings, prefix="FONDACO_"):
+    found = {}
+    for name, value in settings.items():
+        key = prefix + name.upper()
+        found |= as_variables(value, f"{key}__") if isinstance(value, dict) else {key: str(value)}
+    return found
