@@ -35,7 +35,11 @@ class Forecasts:
         now, covered = self._clock.now(), coverage(caller, selection)
         sums = ", ".join(f"coalesce(sum({each}), 0)::DOUBLE" for each in _FLOWS)
         recent = f"started_at >= {moment(now - _BASIS)} AND {covered.condition}"
-        used = await self._records.select(f"SELECT min(started_at), {sums} FROM meters WHERE {recent}")
+        year = ChargesRequest(**selection.model_dump(), by="tenant", since=now.date().replace(month=1, day=1))
+        used, charged = await asyncio.gather(
+            self._records.select(f"SELECT min(started_at), {sums} FROM meters WHERE {recent}"),
+            self._chargeback.charges(caller, year),
+        )
         first_at, *flows = (column[0].as_py() for column in used.columns)
         basis = max(now - (first_at or now), _DAY)
         stored = growth = 0.0
@@ -49,15 +53,13 @@ class Forecasts:
             quantities = [*(each * days / (basis / _DAY) for each in flows), (stored + growth * days / 2) * days * 24]
             return [round(each) * price for each, price in zip(quantities, grains_for_one(prices), strict=True)]
 
-        year = ChargesRequest(**selection.model_dump(), by="tenant", since=now.date().replace(month=1, day=1))
-        so_far = (await self._chargeback.charges(caller, year)).total
         rest = (datetime(now.year + 1, 1, 1, tzinfo=UTC) - now) / _DAY
         return Forecast(
             covers=covered.words,
             currency=prices.currency,
             basis_days=round(basis / _DAY, 1),
-            year_to_date=so_far,
-            this_year=sum(money(ahead(rest)), so_far),
+            year_to_date=charged.total,
+            this_year=sum(money(ahead(rest)), charged.total),
             next_365_days=sum(money(ahead(365)), Decimal(0)),
             items=items_of(ahead(365)),
         )
