@@ -21,6 +21,7 @@ from fondaco.sql.writes.writing import Found, Writing
 from fondaco.tables import heads
 from fondaco.tables.models import Table
 from fondaco.tables.paths import Path as FieldPath
+from fondaco.tables.storage import Storage
 from fondaco.transformer.clustering import sortable
 from fondaco.transformer.filler import unsorted_runs
 
