@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bench import (
     advice,
+    cluster,
     gate,
     ingest,
     kafka,
@@ -32,7 +33,15 @@ BENCHMARKS = {
         *(typed.narrow, typed.wide, typed.aggregates, masks.policies, queries.scan, queries.small_query),
         *(kafka.draining, kafka.kafka_latency, manifests.applying, writes.create_table, postgres.wire),
         *(usage.recording, usage.questions, lineage.impact, advice.clustering, advice.no_advice),
-        *(pii.scanning, pii.other_locales, search.searching, gate.gate, sharing.shared_reads, portal.pages),
+        *(
+            pii.scanning,
+            pii.other_locales,
+            search.searching,
+            gate.gate,
+            sharing.shared_reads,
+            portal.pages,
+            cluster.shapes,
+        ),
     )
 }
 
