@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack, suppress
+from functools import partial
 from statistics import geometric_mean, median
 
 import psutil
@@ -127,9 +128,8 @@ def _aggregates(streams, embedded, shared, meter):
 
 def _small_queries(events, embedded, shared, meter):
     def ask(side):
-        took[side] = median(
-            timed(lambda: side.sql(SMALL_QUERY.format(streams[side], at)))[0] for at in range(SMALL_QUERIES)
-        )  # noqa: B023
+        queries = (SMALL_QUERY.format(streams[side], at) for at in range(SMALL_QUERIES))
+        took[side] = median(timed(partial(side.sql, each))[0] for each in queries)
 
     streams, took = {side: side.new_stream() for side in (embedded, shared)}, {}
     for side, stream in streams.items():
