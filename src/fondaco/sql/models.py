@@ -7,6 +7,7 @@ from pydantic import Field
 
 from fondaco.core.errors import FondacoError
 from fondaco.core.models import Input, Model
+from fondaco.engine.errors import SqlNotAllowed
 from fondaco.engine.models import Format, ResultColumn
 from fondaco.tables.expiry import MAX_QUERY_TIME
 
@@ -51,6 +52,9 @@ class WarehouseChange(Input, frozen=True):
     concurrency: int | None = Field(default=None, ge=1, description="Queries that run at once.")
     queue_length: int | None = Field(default=None, ge=0, le=1000, description="Queries that may wait.")
     queue_seconds: float | None = Field(default=None, gt=0, le=3600, description="Longest wait.")
+    spark_cluster: str | None = Field(
+        default=None, max_length=128, description="Runs its statements, in Spark SQL. Empty for none."
+    )
 
 
 class Warehouse(Model, frozen=True):
@@ -61,6 +65,14 @@ class Warehouse(Model, frozen=True):
     concurrency: int
     queue_length: int
     queue_seconds: float
+    spark_cluster: str = ""
+
+    def require_local(self) -> None:
+        if self.spark_cluster:
+            raise SqlNotAllowed(
+                f"Warehouse {self.name!r} runs on Spark, which takes only queries, CREATE TABLE AS and "
+                "INSERT ... SELECT. Use another warehouse for this."
+            )
 
 
 class RunningQuery(Model, frozen=True):

@@ -14,6 +14,8 @@ warehouses = Table(
     Column("concurrency", Integer, nullable=False),
     Column("queue_length", Integer, nullable=False),
     Column("queue_seconds", Float, nullable=False),
+    # Named, not referred to: when the cluster goes, the warehouse must fail rather than change engine.
+    Column("spark_cluster", String, nullable=False),
 )
 
 saved_queries = Table(

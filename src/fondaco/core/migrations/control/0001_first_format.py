@@ -295,6 +295,7 @@ def upgrade() -> None:
         sa.Column("concurrency", sa.Integer(), nullable=False),
         sa.Column("queue_length", sa.Integer(), nullable=False),
         sa.Column("queue_seconds", sa.Float(), nullable=False),
+        sa.Column("spark_cluster", sa.String(), nullable=False),
         sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_warehouses_tenant_id")),
         sa.PrimaryKeyConstraint("tenant_id", "name", name=op.f("pk_warehouses")),
     )

@@ -1,0 +1,1 @@
+"""Runs statements on a Spark cluster, over the same governed tables."""
