@@ -1,9 +1,16 @@
 import pytest
 import structlog
 
+from tests import shapes
 from tests.harness import Node, Process
 
 structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
+
+
+def pytest_collection_modifyitems(config, items):
+    if shapes.IS_CLUSTER:
+        config.hook.pytest_deselected(items=[each for each in items if each.get_closest_marker("embedded")])
+        items[:] = [each for each in items if not each.get_closest_marker("embedded")]
 
 
 @pytest.fixture(scope="session")

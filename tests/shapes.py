@@ -10,13 +10,15 @@ IS_CLUSTER = os.environ.get("SHAPE") == "cluster"
 
 
 @cache
-def services():
-    """One pair for each process of the tests."""
-    started = []
-    for kind in (PostgresServer, SeaweedServer):
-        started.append(kind())
-        atexit.register(started[-1].remove)
+def service(kind):
+    """One of each kind for each process of the tests."""
+    started = kind()
+    atexit.register(started.remove)
     return started
+
+
+def services():
+    return [service(PostgresServer), service(SeaweedServer)]
 
 
 @cache

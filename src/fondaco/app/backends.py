@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from fondaco.app.directory import CannotStart, DataDirectory
-from fondaco.core.database import Database
+from fondaco.core.database import Database, UnfitDatabase
 from fondaco.core.migrations import migrate
 from fondaco.core.settings import Settings
 from fondaco.core.sqlite import Sqlite
@@ -26,7 +26,12 @@ def connect(settings: Settings, name: str) -> Database:
     from fondaco.core.postgres import Postgres
 
     url = settings.database_url.get_secret_value()
-    return Postgres(url, name, settings.node.lease_seconds, one_writer=name == "control")
+    is_control, all_connections = name == "control", settings.node.database_connections
+    connections = all_connections - all_connections // 3 if is_control else all_connections // 3
+    try:
+        return Postgres(url, name, settings.node.lease_seconds, one_writer=is_control, connections=connections)
+    except UnfitDatabase as error:
+        raise CannotStart(str(error)) from None
 
 
 def open_storage(settings: Settings) -> Storage:

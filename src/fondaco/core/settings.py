@@ -181,6 +181,7 @@ class S3Settings(Section, frozen=True):
 
 class NodeSettings(Section, frozen=True):
     lease_seconds: float = Field(default=30, ge=1, description="Silence after which a node loses its work and locks.")
+    database_connections: int = Field(default=24, ge=15, description="Connections that a node keeps to PostgreSQL.")
 
 
 class Settings(BaseSettings):

@@ -2,12 +2,16 @@
 
 import sqlite3
 import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, create_engine, event
+from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.exc import OperationalError
 
 from fondaco.core.database import ENGINE_OPTIONS, Database
+from fondaco.core.errors import StorageFailed
 
 _PRAGMAS = (
     "busy_timeout = 30000",
@@ -24,8 +28,25 @@ class Sqlite(Database):
     def __init__(self, path: Path) -> None:
         engine = create_engine(URL.create("sqlite", database=str(path)), **ENGINE_OPTIONS)
         event.listen(engine, "connect", _configure)
+        super().__init__(engine)
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
-        super().__init__(engine, threading.Lock(), "BEGIN", "BEGIN IMMEDIATE")
+        self._writer = threading.Lock()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        with self.engine.connect() as connection:
+            connection.connection.cursor().execute("BEGIN")
+            yield connection
+
+    @contextmanager
+    def write(self, about: Collection[str] | None = None) -> Iterator[Connection]:
+        try:
+            with self._writer, self.engine.begin() as connection:
+                connection.connection.cursor().execute("BEGIN IMMEDIATE")
+                yield connection
+        except (OperationalError, sqlite3.OperationalError) as error:
+            cause = getattr(error, "orig", error)
+            raise StorageFailed(f"The server could not write to its database: {cause}.") from error
 
     def empty_log(self) -> bool:
         with self._writer, self.engine.connect() as connection:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, func, insert, select, update
 
 from fondaco.core.clock import Clock
-from fondaco.core.database import Database
+from fondaco.core.database import Database, Gauge
 from fondaco.core.schema import audit, counters
 
 
@@ -33,7 +33,7 @@ def platform_in(tenant_id: str) -> Actor:
     return Actor(None, "fondaco", tenant_id)
 
 
-_LOCK_LOG = select(counters.c.value).where(counters.c.name == "audit").with_for_update()
+_LOG_HEAD = select(counters.c.value).where(counters.c.name == "audit")
 _ADVANCE_LOG = update(counters).where(counters.c.name == "audit")
 _APPEND = insert(audit)
 
@@ -102,7 +102,7 @@ class Store:
             yield within
             return
         with self.database.write() as connection:
-            head = connection.execute(_LOCK_LOG).scalar_one()
+            head = connection.execute(_LOG_HEAD).scalar_one()
             tx = Transaction(connection, self.clock.now(), head)
             yield tx
             if tx.recorded:
@@ -131,27 +131,23 @@ class Generation:
         self.value = 0
         self._unaffected_by = unaffected_by
         self._lock = threading.Lock()
-        # Ingest asks once for each group commit, so the statement is compiled and its connection kept.
-        self._connection = store.database.engine.raw_connection()
-        self._head = str(select(func.max(audit.c.position)).compile(store.database.engine))
+        # Ingest asks once for each group commit.
+        self._head = Gauge(store.database, select(func.max(audit.c.position)))
         self._store = store
-        self._seen = self._read_head()
+        self._seen = self._head.read()
 
     def catch_up(self) -> int:
         with self._lock:
-            head = self._read_head()
+            head = self._head.read()
             if head != self._seen:
                 with self._store.read() as db:
                     actions = set(db.scalars(select(audit.c.action).where(audit.c.position > self._seen)))
-                if not actions <= self._unaffected_by:
+                # The log is shorter after a failover to a replica that was behind.
+                if head < self._seen or not actions <= self._unaffected_by:
                     self.value += 1
                 self._seen = head
             return self.value
 
-    def _read_head(self) -> int:
-        cursor = self._connection.cursor()
-        cursor.execute(self._head)
-        return cursor.fetchall()[0][0] or 0
-
     def close(self) -> None:
-        self._connection.close()
+        with self._lock:
+            self._head.close()

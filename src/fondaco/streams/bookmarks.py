@@ -28,8 +28,8 @@ class Bookmarks:
         with self._database.read() as db:
             return {row.key: row.value for row in db.execute(wanted.limit(limit))}
 
-    def lock(self, db: Connection, group: Iterable[Submission]) -> dict[str, bytes]:
-        return {row[0]: row[1] for row in self._rows.lock(db, [move.key for each in group for move in each.moves])}
+    def of(self, db: Connection, group: Iterable[Submission]) -> dict[str, bytes]:
+        return {row[0]: row[1] for row in self._rows.get(db, [move.key for each in group for move in each.moves])}
 
     def save(self, db: Connection, group: Sequence[Submission]) -> None:
         self._rows.upsert(db, list({move.key: move.after for each in group for move in each.moves}.items()))

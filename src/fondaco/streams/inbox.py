@@ -1,19 +1,20 @@
 """The inbox: where events are durable before they are acknowledged, until Delta holds them."""
 
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
+from itertools import chain
 from math import ceil
+from typing import Any
 
 import msgspec
 import pyarrow as pa
-from sqlalchemy import CTE, Connection, bindparam, delete, func, select, update
+from sqlalchemy import CTE, BigInteger, Connection, Select, bindparam, case, delete, func, select, update
 
 from fondaco.core.clock import Clock
 from fondaco.core.database import Database
-from fondaco.core.errors import Conflict, FondacoError, Unavailable
+from fondaco.core.errors import Conflict, FondacoError, StorageFailed, Unavailable
 from fondaco.core.rows import RowStatements
 from fondaco.core.settings import MB, Settings
 from fondaco.streams.bookmarks import Bookmarks
@@ -28,6 +29,7 @@ from fondaco.tables.storage import Storage
 
 _BUSY_BYTES_PER_SECOND = 2 * MB
 _HOLD_MICROS = 15_000_000
+_ID_CHARACTERS = 20
 
 
 def _chain() -> CTE:
@@ -35,13 +37,23 @@ def _chain() -> CTE:
     fields = (entries.c.micros, entries.c.dataset, entries.c.previous_micros, entries.c.first_id, entries.c.size)
     wanted = (entries.c.dataset == bindparam("name")) & (entries.c.first_id > bindparam("after"))
     newest = select(lanes.c.last_micros).where(lanes.c.dataset == bindparam("name")).scalar_subquery()
-    chain = select(*fields).where(entries.c.micros == newest, wanted).cte(recursive=True, nesting=True)
-    return chain.union_all(select(*fields).where(entries.c.micros == chain.c.previous_micros, wanted))
+    start = select(*fields, entries.c.kind).where(entries.c.micros == newest, wanted).cte(recursive=True, nesting=True)
+    return start.union_all(select(*fields, entries.c.kind).where(entries.c.micros == start.c.previous_micros, wanted))
+
+
+def _first_entries() -> Select[*tuple[Any, ...]]:
+    """Up to the one with which they reach a size in memory. A driver may fetch all rows before it gives one."""
+    held = case((_CHAIN.c.kind == "file", 0), else_=_CHAIN.c.size)
+    sums = select(_CHAIN.c.micros, (func.sum(held).over(order_by=_CHAIN.c.micros) - held).label("before")).subquery()
+    limit = bindparam("limit_bytes", type_=BigInteger)
+    wanted = entries.c.micros.in_(select(sums.c.micros).where(sums.c.before < limit))
+    return select(entries).where(entries.c.dataset == bindparam("name"), wanted).order_by(entries.c.micros)
 
 
 _CHAIN = _chain()
 _IN_CHAIN = (entries.c.dataset == bindparam("name")) & entries.c.micros.in_(select(_CHAIN.c.micros))
 _AFTER = select(entries).where(_IN_CHAIN).order_by(entries.c.micros)
+_FIRST_AFTER = _first_entries()
 _DELETE_UP_TO = delete(entries).where(_IN_CHAIN, entries.c.first_id <= bindparam("watermark"))
 _PENDING = select(func.sum(_CHAIN.c.size), func.min(_CHAIN.c.micros))
 
@@ -67,19 +79,18 @@ class Inbox:
         self._entries = RowStatements(entries, database.engine.dialect)
         self._receipts = RowStatements(receipts, database.engine.dialect)
         self._busy_until = 0.0
-        self._holder = threading.Lock()
 
     def commit(self, group: Sequence[Submission]) -> list[Outcome]:
         """Store a group with one fsync, which has happened when this returns."""
         names = {append.dataset for each in group for append in each.appends}
         names.update(each.removal.dataset for each in group if each.removal)
         self.screening.prepare(append for each in group for append in each.appends)
-        with self._database.write() as db:
+        keys = [each.key for each in group if each.key]
+        with self._writing(names, group) as db:
             now = self._clock.micros()
-            found = self._locked_lanes(db, names)
-            keys = [each.key for each in group if each.key]
-            seen = {row[0]: (row[1], row[2]) for row in self._receipts.lock(db, keys)}
-            marks = self.bookmarks.lock(db, group)
+            found = self._lanes_of(db, names)
+            seen = {row[0]: (row[1], row[2]) for row in self._receipts.get(db, keys)}
+            marks = self.bookmarks.of(db, group)
             outcomes = [self._judge(each, found, seen, marks) for each in group]
             admitted = [each for each, outcome in zip(group, outcomes, strict=True) if outcome is None]
             made: list[Entry] = []
@@ -105,9 +116,10 @@ class Inbox:
         """
         # The files need their positions, but writing them under the lock would stop every stream.
         with suppress(_Overtaken):
-            return self._try_whole(rows, keyed, first)
+            return self._try_whole(rows, keyed, first, is_holder=False)
         with self._holding(set(rows)) as renew:
-            return self._try_whole({name: partial(_renewing, each, renew) for name, each in rows.items()}, keyed, first)
+            renewing = {name: partial(_renewing, each, renew) for name, each in rows.items()}
+            return self._try_whole(renewing, keyed, first, is_holder=True)
 
     def note_load(self, size: int) -> None:
         # A trickle never adds up to a busy inbox; a burst counts for a quarter of a second after it ends.
@@ -119,14 +131,10 @@ class Inbox:
         return time.monotonic() < self._busy_until
 
     def after(self, dataset: str, position: int, limit_bytes: float = float("inf")) -> list[Entry]:
-        found = []
-        with self._database.read() as db, db.execute(_AFTER, {"name": dataset, "after": position}) as rows:
-            for row in rows:
-                found.append(Entry(*row))
-                limit_bytes -= row.size if row.kind != "file" else 0
-                if limit_bytes <= 0:
-                    break
-        return found
+        query = _AFTER if limit_bytes == float("inf") else _FIRST_AFTER
+        with self._database.read() as db:
+            rows = db.execute(query, {"name": dataset, "after": position, "limit_bytes": int(min(limit_bytes, 2**62))})
+            return [Entry(*row) for row in rows]
 
     def lane(self, dataset: str) -> Lane:
         with self._database.read() as db:
@@ -147,8 +155,8 @@ class Inbox:
         """The typed cache holds everything up to `position`. Events are taken to be of one size."""
         if position <= self.lane(dataset).typed_id:
             return
-        with self._database.write() as db:
-            lane = self._locked_lanes(db, {dataset})[dataset]
+        with self._writing([dataset]) as db:
+            lane = self._lanes_of(db, {dataset})[dataset]
             if lane.last_id >= position > lane.typed_id:
                 share = (lane.last_id - position) / (lane.last_id - lane.typed_id)
                 lane.typed_id, lane.untyped_bytes = position, ceil(lane.untyped_bytes * share)
@@ -156,8 +164,8 @@ class Inbox:
 
     def screen_anew(self, datasets: set[str]) -> None:
         """Every later commit to these datasets is screened for what the hook says by now."""
-        with self._database.write() as db:
-            found = self._locked_lanes(db, datasets)
+        with self._writing(datasets) as db:
+            found = self._lanes_of(db, datasets)
             for lane in found.values():
                 lane.screen = max(self._clock.micros(), lane.screen + 1)
             self._save(db, [], found, [])
@@ -165,8 +173,7 @@ class Inbox:
     def trim(self, dataset: str, watermark: int) -> None:
         """Forget what the dataset's Delta table holds."""
         whole = {"name": dataset, "after": 0}
-        with self._database.write() as db:
-            self._lanes.lock(db, [dataset])
+        with self._writing([dataset]) as db:
             db.execute(_DELETE_UP_TO, {**whole, "watermark": watermark})
             size, since = db.execute(_PENDING, whole).one()
             db.execute(
@@ -176,7 +183,7 @@ class Inbox:
             )
 
     def purge(self, dataset: str) -> None:
-        with self._database.write() as db:
+        with self._writing([dataset]) as db:
             db.execute(delete(entries).where(_IN_CHAIN), {"name": dataset, "after": 0})
             db.execute(delete(lanes).where(lanes.c.dataset == dataset))
             self.bookmarks.purge(db, table_id_of(dataset))
@@ -188,7 +195,7 @@ class Inbox:
             with self._database.write() as db:
                 deleted = db.execute(delete(receipts).where(receipts.c.key.in_(old.limit(2000)))).rowcount
 
-    def _try_whole(self, rows: Rows, keyed: Submission, first: Callable[[], None]) -> bytes | None:
+    def _try_whole(self, rows: Rows, keyed: Submission, first: Callable[[], None], *, is_holder: bool) -> bytes | None:
         ahead = {dataset: self.lane(dataset) for dataset in rows}
         starts = {dataset: lane.last_id for dataset, lane in ahead.items()}
         before = {dataset: (lane.screen, lane.suppressed) for dataset, lane in ahead.items()}
@@ -197,14 +204,15 @@ class Inbox:
             for dataset, lane in ahead.items():
                 self._stager.stage_all(lane, self.screening.tables(lane, rows[dataset]()), made)
             first()
-            with self._database.write() as db:
-                found = self._locked_lanes(db, set(rows))
-                seen = {row[0]: (row[1], row[2]) for row in self._receipts.lock(db, [keyed.key or ""])}
-                outcome = self._judge(keyed, found, seen, self.bookmarks.lock(db, [keyed]))
+            with self._writing(rows, [keyed]) as db:
+                found = self._lanes_of(db, set(rows))
+                seen = {row[0]: (row[1], row[2]) for row in self._receipts.get(db, [keyed.key or ""])}
+                outcome = self._judge(keyed, found, seen, self.bookmarks.of(db, [keyed]))
                 if isinstance(outcome, FondacoError):
                     raise outcome
                 if outcome is None:
-                    if any((each.last_id, each.screen) != (starts[at], before[at][0]) for at, each in found.items()):
+                    moved = ((each.last_id, each.screen) != (starts[at], before[at][0]) for at, each in found.items())
+                    if any(moved) or (not is_holder and self._is_held(found)):
                         raise _Overtaken("Other events reached the stream while the file was stored. Load it again.")
                     for dataset, lane in found.items():
                         lane.screen = ahead[dataset].screen
@@ -217,37 +225,54 @@ class Inbox:
             self._stager.unstage(made)
 
     @contextmanager
-    def _holding(self, datasets: set[str]) -> Iterator[Callable[[], None]]:
-        """Other senders to these datasets wait meanwhile. Unless renewed, the hold lapses, as after a crash."""
+    def _holding(self, datasets: set[str]) -> Iterator[Callable[[], object]]:
+        """Other senders and loads wait meanwhile, on any node. Unless renewed, the hold lapses, as after a crash."""
+        own = 0
 
-        def hold(until: int) -> None:
-            with self._database.write() as db:
-                found = self._locked_lanes(db, datasets)
+        def hold(micros: int) -> bool:
+            nonlocal own
+            with self._writing(datasets) as db:
+                found = self._lanes_of(db, datasets)
+                if self._is_held({name: lane for name, lane in found.items() if lane.held_until != own}):
+                    return False
+                own = micros and self._clock.micros() + micros
                 for lane in found.values():
-                    lane.held_until = until
+                    lane.held_until = own
                 self._save(db, [], found, [])
+            return True
 
-        def renew() -> None:
-            hold(self._clock.micros() + _HOLD_MICROS)
-
-        with self._holder:
-            renew()
-            try:
-                yield renew
-            finally:
+        while not hold(_HOLD_MICROS):
+            time.sleep(0.1)
+        try:
+            yield partial(hold, _HOLD_MICROS)
+        finally:
+            # The hold lapses anyway, and a failure here would hide what became of the load.
+            with suppress(StorageFailed):
                 hold(0)
 
-    def _locked_lanes(self, db: Connection, names: set[str]) -> dict[str, Lane]:
-        found = {row[0]: Lane(*row) for row in self._lanes.lock(db, sorted(names))}
+    def _is_held(self, found: dict[str, Lane]) -> bool:
+        return any(lane.held_until > self._clock.micros() for lane in found.values())
+
+    def _writing(self, datasets: Iterable[str], group: Sequence[Submission] = ()) -> AbstractContextManager[Connection]:
+        """A lock is a stream's, whose id starts the names of its datasets, receipts and bookmarks."""
+        if self._database.is_local:
+            return self._database.write()
+        keys = (each.key for each in group if each.key)
+        marks = (move.key for each in group for move in each.moves)
+        return self._database.write({name[:_ID_CHARACTERS] for name in chain(datasets, keys, marks)})
+
+    def _lanes_of(self, db: Connection, names: set[str]) -> dict[str, Lane]:
+        found = {row[0]: Lane(*row) for row in self._lanes.get(db, sorted(names))}
         return found | {name: Lane(name) for name in names - found.keys()}
 
     def _save(self, db: Connection, made: list[Entry], found: dict[str, Lane], group: Sequence[Submission]) -> None:
         now = self._clock.micros()
-        self._entries.insert(db, made)
-        self._lanes.upsert(db, [msgspec.structs.astuple(lane) for lane in found.values()])
         keyed = [(each.key, each.digest, each.receipt, now + each.longer_micros) for each in group if each.key]
-        self._receipts.insert(db, keyed)
-        self.bookmarks.save(db, group)
+        with self._database.together(db):
+            self._entries.insert(db, made)
+            self._lanes.upsert(db, [msgspec.structs.astuple(lane) for lane in found.values()])
+            self._receipts.insert(db, keyed)
+            self.bookmarks.save(db, group)
 
     def _judge(
         self, each: Submission, found: dict[str, Lane], seen: dict[str, tuple[bytes, bytes]], marks: dict[str, bytes]
@@ -277,7 +302,7 @@ class Inbox:
         return None
 
 
-def _renewing(tables: Callable[[], Iterable[pa.Table]], renew: Callable[[], None]) -> Iterator[pa.Table]:
+def _renewing(tables: Callable[[], Iterable[pa.Table]], renew: Callable[[], object]) -> Iterator[pa.Table]:
     for table in tables():
         renew()
         yield table

@@ -251,7 +251,7 @@ class Ingest:
 
     async def _commit_somewhere(self, posts: list[_Post]) -> list[Outcome]:
         """On a fast disk, a small commit takes less time than passing the GIL to and from a thread."""
-        is_small = sum(post.size for post in posts) < THREAD_BYTES
+        is_small = self._store.database.is_local and sum(post.size for post in posts) < THREAD_BYTES
         started = time.perf_counter()
         if is_small and self._small_commit_seconds < _INLINE_SECONDS:
             outcomes = self._commit(posts)
