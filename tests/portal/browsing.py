@@ -52,10 +52,16 @@ class Tab:
 
     def open(self, path):
         self.page.goto(path)
+        self._await_scripts()
         return self.page
 
     def click(self, name, role="button"):
         self.page.get_by_role(role, name=name).locator("visible=true").last.click()
+        self._await_scripts()
+
+    def _await_scripts(self):
+        self.page.wait_for_load_state()
+        expect(self.page.locator(":not(:defined)")).to_have_count(0)
 
     def fill(self, **values):
         """By the fields' names."""

@@ -6,6 +6,8 @@ export async function submit(event) {
   if (event.defaultPrevented) return;
   if (form.getAttribute("method") !== "post") return;
   event.preventDefault();
+  // Its element has yet to say what Enter means there.
+  if (form.closest(":not(:defined)")) return;
   const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
   if (form.ariaBusy === "true" || (question && !confirm(question))) return;
   const action = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action");
