@@ -42,7 +42,7 @@ class Postgres(Database):
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self.explaining(), self._turns.take(), self.engine.connect() as connection:
+        with self.explaining(), self._connected() as connection:
             yield connection
 
     @contextmanager
@@ -57,7 +57,7 @@ class Postgres(Database):
     @contextmanager
     def write(self, about: Collection[str] | None = None) -> Iterator[Connection]:
         begin = f"{self._begin}; SELECT {self._locks(None if self._one_writer else about)}"
-        with self.explaining(), self._writer, self._turns.take(urgent=True), self.engine.connect() as connection:
+        with self.explaining(), self._writer, self._connected(urgent=True) as connection:
             driver = _driver_of(connection)
             driver.execute(begin, prepare=False)
             yield connection
@@ -84,6 +84,17 @@ class Postgres(Database):
     def empty_log(self) -> bool:
         with self.read() as connection:
             return vacuuming.clear_deleted(_driver_of(connection), self.schema)
+
+    @contextmanager
+    def _connected(self, *, urgent: bool = False) -> Iterator[Connection]:
+        with self._turns.take(urgent=urgent), self.engine.connect() as connection:
+            driver = _driver_of(connection)
+            try:
+                yield connection
+            finally:
+                # A rollback would fail, and its error would hide the first.
+                if driver.closed:
+                    connection.invalidate()
 
     def _locks(self, subjects: Collection[str] | None) -> str:
         """All are taken at the start, and in one order, so writers cannot deadlock."""

@@ -13,12 +13,19 @@ from fondaco.core.postgres import values
 from fondaco.core.postgres.failures import first_line
 
 _OLDEST_VERSION = 14
-_DEFAULTS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+_DEFAULTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 30_000,
+    "target_session_attrs": "read-write",
+}
 _SET_UP = """
 SET search_path = {schema}; SET timezone = UTC; SET jit = off; SET idle_in_transaction_session_timeout = '1h';
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-SELECT set_config(name, 'lz4', false) FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals);
-"""  # noqa: E501
+SELECT set_config(name, 'lz4', false) FROM pg_settings
+WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals);
+"""
 # A queue is often empty when its statistics are taken, and a scan that was planned then is ruinous under a backlog.
 _BY_KEY_ONLY = "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off"
 
