@@ -176,6 +176,8 @@ def test_every_operation_of_the_api_works_through_the_sdk(node, relay):
     assert name in [tenant.name for tenant in operator.tenants.list()]
     assert operator.server.health().status == "ok"
     assert "# TYPE" in operator.server.metrics()
+    assert [each.state for each in operator.nodes.list()] == ["serving"]
+    assert [each.nodes for each in operator.nodes.load()] == [1, 1, 1]
     for use in (
         use_people,
         use_accounts_and_grants,

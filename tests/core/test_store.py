@@ -4,7 +4,6 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from fondaco.core.jobs import LEASE_SECONDS, Jobs
 from fondaco.core.migrations import DataTooNew, migrate
 from fondaco.core.schema import control
 from fondaco.core.sqlite import Sqlite
@@ -48,16 +47,6 @@ def test_a_failed_migration_changes_nothing(database, tmp_path):
     with pytest.raises(Exception, match="already exists"):
         migrate(database, "control")
     assert sqlite3.connect(tmp_path / "test.db").execute("SELECT name FROM sqlite_master").fetchall() == [("tokens",)]
-
-
-def test_a_lease_has_one_holder_until_it_expires(store):
-    first, second = Jobs(store, "first"), Jobs(store, "second")
-    assert first.take_lease("flush")
-    assert not second.take_lease("flush")
-    assert first.take_lease("flush")
-    store.clock.advance(seconds=LEASE_SECONDS + 1)
-    assert second.take_lease("flush")
-    assert not first.take_lease("flush")
 
 
 def test_a_generation_rises_only_for_changes_that_matter(store):

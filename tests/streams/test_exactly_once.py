@@ -108,7 +108,7 @@ def test_each_event_is_visible_at_once_while_flushers_race(start_node):
     user, stream, platform, stopping = node.operator, node.operator.stream(), node.platform, threading.Event()
 
     def rival():
-        flusher = Flusher(platform.inbox, platform.delta, platform.settings.streams)
+        flusher = Flusher(platform.inbox, platform.delta, platform.settings.streams, platform.peers)
         while not stopping.wait(0.002):
             for lane in platform.inbox.pending():
                 flusher.flush(lane.dataset)

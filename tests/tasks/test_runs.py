@@ -77,7 +77,7 @@ def test_another_node_takes_no_run_that_is_held_and_a_holder_that_lapsed_commits
     node = start_node()
     owner, platform = node.operator, node.platform
     node.server.platform.services.tasks._runner.stop()
-    one, other = (Leases(platform.store, platform.inbox, Settings().tasks.concurrency) for _ in range(2))
+    one, other = (Leases(platform.store, platform.inbox, Settings().tasks.concurrency, 30) for _ in range(2))
     put(owner, "job", "SELECT 1", retries=1, retry_seconds=0)
     do(owner, "job", "runs")
     (attempt,) = one.claim([])

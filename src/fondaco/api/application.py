@@ -29,6 +29,7 @@ from fondaco.api.routes import (
     kafka,
     lineage,
     manifests,
+    nodes,
     notifications,
     openlineage,
     operations,
@@ -105,6 +106,7 @@ def create_api(
         sessions,
         sso,
         notifications,
+        nodes,
         operations,
     ):
         api.include_router(module.router)

@@ -34,6 +34,7 @@ from fondaco.lineage.service import Lineage
 from fondaco.manifest.service import Manifests
 from fondaco.market.assets.charting import Charting
 from fondaco.market.service import Market
+from fondaco.nodes.service import Nodes
 from fondaco.privacy.erasure.service import Erasures
 from fondaco.privacy.findings import Findings
 from fondaco.privacy.inventory import Inventory
@@ -69,6 +70,7 @@ class Services:
     groups: Groups
     sso: SingleSignOn
     audit: Audit
+    nodes: Nodes
     notifications: Notifications
     grants: Grants
     granting: Granting

@@ -19,6 +19,7 @@ from fondaco.lineage.service import Lineage
 from fondaco.market.contracts.erasure import ContractedKeys
 from fondaco.market.discovery.erasure import IndexedKeys
 from fondaco.market.discovery.index import Index
+from fondaco.privacy.erasure.elsewhere import OtherNodes
 from fondaco.privacy.erasure.export import Exporter
 from fondaco.privacy.erasure.flight import Flight
 from fondaco.privacy.erasure.models import Gap
@@ -78,10 +79,17 @@ def wire_erasure(
     suppressions = Suppressions(store, platform.inbox, vault)
     platform.inbox.screening.screen_for = suppressions.screen_for
     stored = Stored(machinery, delta, platform.flusher, platform.filler, records)
-    holders: list[Holder] = [RecordedQueries(delta, records), FolderReports(platform.inbox), *_texts(*databases)]
+    others = OtherNodes(store, platform.peers, platform.recorder.run, [index.discard])
+    platform.usage_log.has_missed_erasure = others.has_missed_one
+    holders: list[Holder] = [
+        others,
+        RecordedQueries(delta, records),
+        FolderReports(platform.inbox),
+        *_texts(*databases),
+    ]
     holders.append(_Cache("shared copies", lambda work: platform.sharing.copies.erase(work.table_ids)))
     planner = Planner(store, suppressions.key, scans.personal_paths)
-    flight = Flight(delta.storage, platform.directory.path / "scratch")
+    flight = Flight(delta.storage, machinery.files, platform.directory.path / "scratch", platform.peers)
     parts = Parts(store, vault, planner, suppressions, stored, flight, records, databases, holders)
     parts.holders.extend(_definitions(store.database))
     parts.holders.append(ContractedKeys(store, transformer.registry, platform.filler))

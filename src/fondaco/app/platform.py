@@ -16,10 +16,11 @@ from fondaco.api.services import Services
 from fondaco.app.backends import open_database, open_storage
 from fondaco.app.directory import DataDirectory
 from fondaco.app.erasure import wire_erasure
+from fondaco.app.joining import open_peers
 from fondaco.app.kafka.supervisor import KafkaProcess
 from fondaco.app.operator import renew_token_file
 from fondaco.core.clock import Clock
-from fondaco.core.errors import StorageFailed
+from fondaco.core.errors import StorageFailed, Unavailable
 from fondaco.core.jobs import Job, Jobs
 from fondaco.core.metrics import WORKERS
 from fondaco.core.notifications.service import Notifications
@@ -49,6 +50,7 @@ from fondaco.manifest.declarable import Declarable
 from fondaco.manifest.service import Manifests
 from fondaco.market.assets.charting import Charting
 from fondaco.market.service import Market
+from fondaco.nodes.service import Nodes
 from fondaco.privacy.exposure import Exposure
 from fondaco.privacy.findings import Findings
 from fondaco.privacy.inventory import Inventory
@@ -62,7 +64,6 @@ from fondaco.sources.kafka.progress import Progress
 from fondaco.sources.loader import Loader
 from fondaco.sql.derived import Derived
 from fondaco.sql.granting import Granting
-from fondaco.sql.locks import Locks
 from fondaco.sql.queries import Queries
 from fondaco.sql.retraction import Retraction
 from fondaco.sql.saved import SavedQueries
@@ -102,19 +103,22 @@ class Platform:
         self.directory = directory = DataDirectory(settings.data)
         directory.claim()
         self.store = store = Store(open_database(settings, "control"), clock)
+        vault = directory.vault(settings.secret_key)
+        peers, locks = open_peers(settings, store, directory, vault)
+        self.peers = peers
         self.inbox_database = open_database(settings, "inbox")
         storage = open_storage(settings)
         self.delta = delta = Delta(storage, clock)
         self.inbox = inbox = Inbox(self.inbox_database, storage, clock, settings)
-        self.flusher = flusher = Flusher(inbox, delta, settings.streams)
+        self.flusher = flusher = Flusher(inbox, delta, settings.streams, peers)
         self.reader = reader = Reader(inbox, delta, flusher)
-        self.upkeep = Upkeep(store, delta, settings.tables, inbox.is_busy)
+        self.upkeep = Upkeep(store, delta, settings.tables, inbox.is_busy, peers)
         self.pool = WorkerPool(directory.path / "scratch", settings.sql.worker_idle_seconds)
         if settings.storage_url:
             self.pool.localise = FileCache(storage, directory.path / "cache").localised
-        self.jobs = Jobs(store, directory.node_id())
+        self.jobs = Jobs(peers)
         self.kafka = KafkaProcess(store, inbox, settings)
-        self._flush_job = Job("flush", min(settings.streams.flush_seconds / 2, 1), flusher.run)
+        self._flush_job = Job("flush", min(settings.streams.flush_seconds / 2, 1), flusher.run, on_every_node=True)
 
         sso = SingleSignOn(store)
         tokens = Tokens(store, settings.identity, sso.authenticate)
@@ -127,7 +131,7 @@ class Platform:
         self.scans = scans = Scans(store, stores, settings.privacy)
         door.before_exposure = scans.try_scan
         store.after_change.append(Exposure(store, scans).after_change)
-        queries = Queries(door, tokens, warehouses, self.pool, clock, settings.sql)
+        queries = Queries(door, tokens, warehouses, self.pool, clock, settings.sql, peers)
         self.usage_log = UsageLog(delta, settings.usage, self.upkeep.note_write)
         descriptions = Descriptions(store, transformer)
         self.usage = usage = Usage(store, self.usage_log, self.pool, tokens, inbox, descriptions, warehouses, settings)
@@ -135,12 +139,11 @@ class Platform:
         queries.tracer.after_query.append(usage.recorder.note)
         flusher.after_append.append(usage.ingests.note_append)
         door.system_tables |= usage.system_tables
-        vault = directory.vault(settings.secret_key)
         ingest = Ingest(store, tokens, inbox, settings.streams, self._flush_job.wake.set)
         definitions = Definitions(store, streams, transformer)
         clusters = Clusters(store, vault)
         granting = Granting(store, grants, transformer, queries)
-        machinery = Machinery(store, files, queries, grants, granting, settings, Locks(settings.sql.lock_seconds))
+        machinery = Machinery(store, files, queries, grants, granting, settings, locks)
         scripts = Scripts(machinery)
         lineage = Lineage(machinery, records, transformer)
         market = Market(settings, vault, inbox, stores, door, machinery, scripts, usage, lineage)
@@ -154,7 +157,7 @@ class Platform:
             notifications=Notifications(store, settings),
             grants=grants,
             granting=granting,
-            tasks=Tasks(store, scripts, inbox, settings),
+            tasks=Tasks(store, scripts, inbox, settings, peers),
             definitions=definitions,
             transformer=transformer,
             warehouses=warehouses,
@@ -164,7 +167,7 @@ class Platform:
         )
         declarable.tasks.after_attempt.append(usage.activity.note_task_attempt)
         self.sharing = declarable.sharing
-        self.table_upkeep = TableUpkeep(machinery, delta)
+        self.table_upkeep = TableUpkeep(machinery, delta, peers)
         machinery.after_commit.append(self.table_upkeep.note_write)
         self.upkeep.after_tending.append(self.table_upkeep.note_sweep)
         readers, masking = Readers(store, transformer), Masking(store, transformer)
@@ -173,6 +176,7 @@ class Platform:
             tokens=tokens,
             sessions=Sessions(store, tokens, settings.identity),
             audit=Audit(store),
+            nodes=Nodes(peers, store, inbox, queries.active, settings),
             ownership=Ownership(store),
             review=Review(store),
             readers=readers,
@@ -225,8 +229,10 @@ class Platform:
         registry = Registry(store, settings.max_columns)
         self.filler = Filler(registry, delta, self._shredders, settings.max_columns)
         self.filler.is_masked = partial(is_masked, store)
-        self.typing = Background(store, inbox, delta, registry, self.filler)
-        self._typing_job = Job("typing", min(self.settings.streams.flush_seconds, 1), self.typing.run)
+        self.typing = Background(store, inbox, delta, registry, self.filler, self.peers)
+        self._typing_job = Job(
+            "typing", min(self.settings.streams.flush_seconds, 1), self.typing.run, on_every_node=True
+        )
         if settings.background:
             self.flusher.after_flush.append(lambda _dataset: self._typing_job.wake.set())
         self.upkeep.after_tending.append(self.typing.tend if settings.background else self.typing.tidy)
@@ -236,12 +242,15 @@ class Platform:
     @asynccontextmanager
     async def running(self, _app: object = None) -> AsyncIterator[None]:
         await self.pool.start()
+        await asyncio.to_thread(self.peers.join)
         for each in (self.services.granting, self.table_upkeep):
             each.loop = asyncio.get_running_loop()
         self.jobs.start(self._flush_job)
-        self.jobs.start(Job("upkeep", self.settings.tables.upkeep_seconds, self.upkeep.run))
-        self.jobs.start(Job("table upkeep", self.settings.tables.upkeep_seconds, self.table_upkeep.run))
-        if self.settings.typing.background:
+        self.jobs.start(Job("upkeep", self.settings.tables.upkeep_seconds, self.upkeep.run, on_every_node=True))
+        self.jobs.start(
+            Job("table upkeep", self.settings.tables.upkeep_seconds, self.table_upkeep.run, on_every_node=True)
+        )
+        if self.settings.typing.background and self.peers.has("background"):
             self.jobs.start(self._typing_job)
         idling = asyncio.create_task(self._stop_idle_workers())
         self.jobs.start(
@@ -263,6 +272,9 @@ class Platform:
         self.jobs.start(Job("scans", self.settings.privacy.poll_seconds, self.scans.run, waits_first=True))
         self.jobs.start(self.services.erasures.job)
         self.jobs.start(Job("housekeeping", 600, self._keep_house))
+        self.jobs.start(
+            Job("token file", 600, lambda _: self._renew_token_file(), on_every_node=True, waits_first=True)
+        )
         try:
             async with self.services.tasks.running(self.jobs):
                 yield
@@ -279,9 +291,11 @@ class Platform:
         self.services.folders.close()
         for workers in (self._shredders, self.scans.workers, validation.APART):
             workers.stop_if_idle(0)
-        self.flusher.drain(_FINAL_FLUSH_SECONDS)
-        with suppress(StorageFailed):
+        with suppress(StorageFailed, Unavailable):
+            if not self.peers.others:
+                self.flusher.drain(_FINAL_FLUSH_SECONDS)
             self.recorder.run()
+        self.peers.leave()
         self.inbox_database.close()
         self.store.database.close()
         self.directory.release()
@@ -295,7 +309,6 @@ class Platform:
 
     def _keep_house(self, _stopping: threading.Event) -> None:
         self.inbox.expire_receipts()
-        self._renew_token_file()
         self.usage_log.expire()
 
     def _renew_token_file(self) -> None:

@@ -4,6 +4,7 @@ import gc
 import ipaddress
 import socket
 import ssl
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
 from typing import NamedTuple
@@ -52,8 +53,11 @@ class Server(uvicorn.Server):
             postgres,
             tls,
             Backend(services.tokens, services.scripts, services.warehouses, services.usage.activity, settings, scratch),
+            self.platform.peers,
         )
         self._on_ready = on_ready
+        self._is_signalled = False
+        self._drained_at: float | None = None
         super().__init__(
             uvicorn.Config(
                 create_api(self.platform.services, settings, self._running, self._portal),
@@ -97,7 +101,8 @@ class Server(uvicorn.Server):
             self._on_ready(Addresses(self.url, self.postgres_url, self._sign_in_link()))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._postgres.begin_stop()
+        self.platform.peers.drain()
+        self._postgres.begin_stop(after_transactions=self._drained_at is not None)
         self.platform.services.market.uses.following.arrivals.begin_stop()
         await super().shutdown(sockets)
 
@@ -112,7 +117,23 @@ class Server(uvicorn.Server):
     def handle_exit(self, sig: int, frame: object) -> None:
         # Uvicorn would raise the signal again afterwards; an orderly stop should exit with 0.
         self.force_exit = self.should_exit
-        self.should_exit = True
+        self.should_exit |= self._is_signalled or not self.platform.peers.others
+        self._is_signalled = True
+
+    async def on_tick(self, counter: int) -> bool:
+        if self._is_signalled and not self.should_exit:
+            self._drained_at = self._drained_at or self._begin_draining()
+            self.should_exit |= time.monotonic() >= self._drained_at
+        return await super().on_tick(counter)
+
+    def _begin_draining(self) -> float:
+        """Everything is still served, while health checks and closed connections send clients to the other nodes."""
+        seconds = self.platform.settings.node.drain_seconds
+        log.info("draining", seconds=seconds)
+        self.platform.peers.drain()
+        for headers in (self.config.encoded_headers, self.server_state.default_headers):
+            headers.append((b"connection", b"close"))
+        return time.monotonic() + seconds
 
 
 def serve(settings: Settings, on_ready: Ready) -> None:

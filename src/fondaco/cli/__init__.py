@@ -67,6 +67,7 @@ COMMANDS = {
     "openlineage": "Exchange lineage events with Airflow, Spark, dbt and catalogues.",
     "advice": "See, accept and reject advice on your tables and warehouses.",
     "audit": "See who changed what.",
+    "nodes": "See the nodes, their load, and how many are wanted.",
     "server": "Check the server's health and metrics.",
 }
 

@@ -28,6 +28,7 @@ from fondaco.client.nouns.kafka import Kafka
 from fondaco.client.nouns.lineage import Lineage
 from fondaco.client.nouns.manifests import Manifests
 from fondaco.client.nouns.masks import Masks
+from fondaco.client.nouns.nodes import Nodes
 from fondaco.client.nouns.notifications import Notifications
 from fondaco.client.nouns.openlineage import OpenLineage
 from fondaco.client.nouns.pii import PersonalData
@@ -106,6 +107,7 @@ class Client:
         self.products = Products(api)
         self.quarantine = Quarantine(api)
         self.queries = Queries(api)
+        self.nodes = Nodes(api)
         self.server = Server(api)
         self.service_accounts = ServiceAccounts(api)
         self.sso = SingleSignOn(api)

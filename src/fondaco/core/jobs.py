@@ -1,21 +1,16 @@
-"""Background work. Each job has a thread, and runs on whichever node holds its lease."""
+"""Background work. Each job has a thread on every node, and runs on the one that holds its lease."""
 
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import timedelta
 
 import structlog
-from sqlalchemy import delete, insert, select
 
-from fondaco.core.errors import StorageFailed
 from fondaco.core.metrics import JOB_FAILURES
-from fondaco.core.schema import leases
-from fondaco.core.store import Store
+from fondaco.core.peers.alone import Peers
 
 log = structlog.get_logger()
-LEASE_SECONDS = 30
 
 
 @dataclass
@@ -24,59 +19,68 @@ class Job:
 
     name: str
     every_seconds: float
-    run: Callable[[threading.Event], None]  # It is handed the event that announces shutdown.
+    # It is handed an event that is set at shutdown, and when the lease is lost.
+    run: Callable[[threading.Event], None]
+    # It may be set on any node.
     wake: threading.Event = field(default_factory=threading.Event)
+    # Whatever its roles, and with no lease: the job tends what is the node's own, or its share of the tables.
     on_every_node: bool = False
     waits_first: bool = False
 
 
 class Jobs:
-    def __init__(self, store: Store, node_id: str) -> None:
-        self._store = store
-        self._node_id = node_id
+    def __init__(self, peers: Peers) -> None:
+        self._peers = peers
         self._stopping = threading.Event()
-        self._running: list[tuple[Job, threading.Thread]] = []
+        self._running: dict[str, tuple[Job, threading.Thread]] = {}
+        peers.on("wake", self._wake)
 
     def start(self, job: Job) -> None:
         thread = threading.Thread(target=self._repeat, args=(job,), name=job.name, daemon=True)
-        self._running.append((job, thread))
+        self._running[job.name] = (job, thread)
         thread.start()
 
     def stop(self) -> None:
         self._stopping.set()
-        for job, _ in self._running:
+        for job, _ in self._running.values():
             job.wake.set()
-        for _, thread in self._running:
+        for _, thread in self._running.values():
             thread.join()
 
-    def take_lease(self, name: str) -> bool:
-        with self._store.transaction() as tx:
-            lease = tx.db.execute(select(leases).where(leases.c.name == name)).first()
-            if lease and lease.holder != self._node_id and lease.expires_at > tx.now:
-                return False
-            expires_at = tx.now + timedelta(seconds=LEASE_SECONDS)
-            tx.db.execute(delete(leases).where(leases.c.name == name))
-            tx.db.execute(insert(leases).values(name=name, holder=self._node_id, expires_at=expires_at))
-            return True
+    def _wake(self, name: str) -> None:
+        if name in self._running and self._peers.is_mine(name):
+            self._running[name][0].wake.set()
 
     def _repeat(self, job: Job) -> None:
-        held, renew_at = False, 0.0
-        job.wake.wait(job.every_seconds * job.waits_first)
-        while not self._stopping.is_set():
-            try:
-                if time.monotonic() >= renew_at:
-                    renew_at = time.monotonic() + LEASE_SECONDS / 3
-                    held = job.on_every_node or self.take_lease(job.name)
-            except StorageFailed:
-                # On a full disk the holder carries on: upkeep is what frees space.
-                log.warning("lease not renewed", job=job.name)
-            try:
-                if held:
-                    job.run(self._stopping)
-            except Exception:
-                report_failure(job.name)
-            job.wake.wait(job.every_seconds)
-            job.wake.clear()
+        pause = job.every_seconds * job.waits_first
+        due_at = time.monotonic() + pause
+        while True:
+            if is_woken := job.wake.wait(pause if job.on_every_node else min(pause, self._peers.review_seconds)):
+                job.wake.clear()
+                due_at = 0
+            if self._stopping.is_set():
+                return
+            pause = job.every_seconds
+            if not (tenure := self._tenure(job, is_woken)):
+                continue
+            if time.monotonic() >= due_at:
+                try:
+                    job.run(tenure)
+                except Exception:
+                    report_failure(job.name)
+                due_at = time.monotonic() + job.every_seconds
+            pause = due_at - time.monotonic()
+
+    def _tenure(self, job: Job, is_woken: bool) -> threading.Event | None:
+        if job.on_every_node:
+            return self._stopping
+        try:
+            if is_woken:
+                self._peers.pass_on(job.name, "wake", job.name)
+            return self._peers.tenure(job.name, self._stopping)
+        except Exception:
+            report_failure(job.name)
+            return None
 
 
 def report_failure(job: str, **context: str) -> None:

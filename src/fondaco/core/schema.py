@@ -30,11 +30,3 @@ audit = Table(
     Index(None, "owner_id", "position"),
     Index(None, "subject", "position"),
 )
-
-leases = Table(
-    "leases",
-    control,
-    Column("name", String, primary_key=True),
-    Column("holder", String, nullable=False),
-    Column("expires_at", Moment, nullable=False),
-)

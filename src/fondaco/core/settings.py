@@ -3,16 +3,22 @@
 import json
 import os
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BaseModel, Field, SecretStr, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BaseModel, BeforeValidator, Field, SecretStr, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MB = 1024 * 1024
+Role = Literal["ingest", "query", "background"]
+ROLES: tuple[Role, ...] = get_args(Role)
 
 
 def _half_of_memory_mb() -> int:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // MB // 2
+
+
+def _split(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 class Section(BaseModel, frozen=True, extra="forbid"):
@@ -180,6 +186,15 @@ class S3Settings(Section, frozen=True):
 
 
 class NodeSettings(Section, frozen=True):
+    name: str | None = Field(default=None, max_length=100, description="For lists of nodes. By default the host's.")
+    roles: Annotated[tuple[Role, ...], NoDecode, BeforeValidator(_split)] = Field(
+        default=ROLES, min_length=1, description="What the node is for, separated by commas."
+    )
+    drain_seconds: float = Field(default=10, ge=0, description="Time for which a stopping node serves on, unhealthy.")
+    target_queries: int = Field(default=4, gt=0, description="Queries in progress that call for one query node.")
+    target_ingest_mb: float = Field(default=50, gt=0, description="Events a second that call for one ingest node.")
+    target_kafka_lag: int = Field(default=1_000_000, gt=0, description="Kafka lag that calls for one ingest node.")
+    target_backlog_mb: float = Field(default=1024, gt=0, description="Backlog that calls for one background node.")
     lease_seconds: float = Field(default=30, ge=1, description="Silence after which a node loses its work and locks.")
     database_connections: int = Field(default=24, ge=15, description="Connections that a node keeps to PostgreSQL.")
 
@@ -236,6 +251,8 @@ class Settings(BaseSettings):
             raise ValueError(
                 "Nodes that share a database also need the same FONDACO_STORAGE_URL and FONDACO_SECRET_KEY"
             )
+        if not self.database_url and set(self.node.roles) != set(ROLES):
+            raise ValueError("Without FONDACO_DATABASE_URL a node is alone, and needs all of FONDACO_NODE__ROLES")
         return self
 
     def in_the_clear(self) -> str:

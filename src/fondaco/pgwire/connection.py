@@ -44,7 +44,7 @@ class Connection:
         }
         # After an error in the extended protocol, all is skipped until Sync.
         self._skips = False
-        self._is_ready = self._is_ending = False
+        self._is_ready = self._is_ending = self._may_finish_transaction = False
         self._waiting: asyncio.Timeout | None = None
 
     async def configure(self, options: Mapping[str, str]) -> None:
@@ -71,13 +71,17 @@ class Connection:
     def cancel(self) -> None:
         self._context.interruption.ask()
 
-    def end_when_idle(self) -> None:
-        self._is_ending = True
-        if self._is_ready and self._waiting and not self._waiting.expired():
+    def end_when_idle(self, after_transaction: bool) -> None:
+        self._is_ending, self._may_finish_transaction = True, after_transaction
+        if self._must_end() and self._waiting and not self._waiting.expired():
             self._waiting.reschedule(0)
 
+    def _must_end(self) -> bool:
+        is_spared = self._may_finish_transaction and self._context.session.state != "idle"
+        return self._is_ending and self._is_ready and not is_spared
+
     async def _receive(self) -> Message:
-        if self._is_ending and self._is_ready:
+        if self._must_end():
             raise SHUTTING_DOWN.with_traceback(None)
         session = self._context.session
         limits = [

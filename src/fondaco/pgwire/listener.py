@@ -5,12 +5,14 @@ import secrets
 import socket
 import ssl
 import struct
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import structlog
 
 from fondaco.core.errors import FondacoError
 from fondaco.core.metrics import POSTGRES_CONNECTIONS
+from fondaco.core.peers.alone import Peers
 from fondaco.pgwire import messages, startup
 from fondaco.pgwire.backend import Backend
 from fondaco.pgwire.channel import Channel
@@ -18,12 +20,17 @@ from fondaco.pgwire.connection import SHUTTING_DOWN, Connection
 from fondaco.pgwire.errors import Refusal, refusal_for
 
 log = structlog.get_logger()
+_KEY = struct.Struct("!II")
 _MAX_STARTING = 256
+# Anyone can send a cancel request, and passing one on takes a thread and the database.
+_RELAYED_AT_ONCE, _RELAY_SECONDS = 2, 2
 
 
 class Listener:
-    def __init__(self, listening: socket.socket, tls: ssl.SSLContext | None, backend: Backend) -> None:
+    def __init__(self, listening: socket.socket, tls: ssl.SSLContext | None, backend: Backend, peers: Peers) -> None:
         self._socket, self._tls, self._backend = listening, tls, backend
+        self._peers = peers
+        self._relays = ThreadPoolExecutor(_RELAYED_AT_ONCE, "cancel")
         self._settings = backend.settings.postgres
         self._tasks: set[asyncio.Task[None]] = set()
         # Those that have not signed in, oldest first.
@@ -38,17 +45,21 @@ class Listener:
 
     def start(self) -> None:
         self._socket.setblocking(False)
+        loop = asyncio.get_running_loop()
+        self._peers.on(
+            "cancel statement", lambda key: bool(loop.call_soon_threadsafe(self._cancel, bytes.fromhex(key)))
+        )
         self._accepting = asyncio.create_task(self._accept())
 
-    def begin_stop(self) -> asyncio.Task[None]:
-        self._stopping = self._stopping or asyncio.create_task(self._stop())
+    def begin_stop(self, *, after_transactions: bool = False) -> asyncio.Task[None]:
+        self._stopping = self._stopping or asyncio.create_task(self._stop(after_transactions))
         return self._stopping
 
     async def stopped(self) -> None:
         await self.begin_stop()
 
-    async def _stop(self) -> None:
-        """Running statements get some time; open transactions are rolled back."""
+    async def _stop(self, after_transactions: bool) -> None:
+        """Running statements get some time, and so may open transactions. What is left is rolled back."""
         if self._accepting:
             self._accepting.cancel()
             await asyncio.wait([self._accepting])
@@ -56,7 +67,7 @@ class Listener:
         for task in self._starting:
             task.cancel()
         for connection in self._connections.values():
-            connection.end_when_idle()
+            connection.end_when_idle(after_transactions)
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=self._backend.settings.shutdown_seconds)
         for task in self._tasks:
@@ -109,8 +120,7 @@ class Listener:
         try:
             packet = (await channel.receive(startup.MAX_STARTUP_BYTES, has_kind=False)).body
             if packet.startswith(startup.CANCEL_REQUEST):
-                if running := self._connections.get(packet.removeprefix(startup.CANCEL_REQUEST)):
-                    running.cancel()
+                await self._cancel_anywhere(packet.removeprefix(startup.CANCEL_REQUEST))
                 return
             options = startup.options_in(packet, channel)
             options.pop("user", None)
@@ -120,7 +130,7 @@ class Listener:
             self._require_room(connection)
             self._starting.pop(task, None)
             deadline.cancel()
-            key = struct.pack("!II", secrets.randbits(31), secrets.randbits(32))
+            key = _KEY.pack(secrets.randbits(31), secrets.randbits(32))
             self._connections[key] = connection
             try:
                 channel.send(messages.AUTHENTICATED, messages.message(b"K", key))
@@ -133,6 +143,18 @@ class Listener:
         except asyncio.CancelledError:
             channel.send(*[messages.error(SHUTTING_DOWN)] * bool(self._stopping))
             raise
+
+    def _cancel(self, key: bytes) -> None:
+        if running := self._connections.get(key):
+            running.cancel()
+
+    async def _cancel_anywhere(self, key: bytes) -> None:
+        """The request has a connection of its own, which a load balancer may have given to any node."""
+        if key in self._connections:
+            self._cancel(key)
+        elif self._peers.others and len(key) == _KEY.size:
+            errand = ("cancel statement", key.hex(), _RELAY_SECONDS)
+            await asyncio.get_running_loop().run_in_executor(self._relays, self._peers.ask, *errand)
 
     def _require_room(self, new: Connection) -> None:
         if len(self._connections) >= self._settings.max_connections:

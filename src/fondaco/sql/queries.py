@@ -6,15 +6,15 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
-from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from fondaco.core.clock import Clock
-from fondaco.core.errors import FondacoError, NotFound
-from fondaco.core.metrics import QUERIES, QUERY_SECONDS
+from fondaco.core.errors import FondacoError
+from fondaco.core.metrics import QUERY_SECONDS
 from fondaco.core.models import new_id
+from fondaco.core.peers.alone import Peers
 from fondaco.core.scope import Scope
 from fondaco.core.settings import SqlSettings
 from fondaco.engine.errors import QueryTimeout
@@ -25,26 +25,14 @@ from fondaco.governed.door import Door, Opens
 from fondaco.governed.workspace import DEFAULT_SEARCH_PATH, Viewpoint
 from fondaco.identity.models import Caller
 from fondaco.identity.tokens import Tokens
+from fondaco.sql.active import ActiveQueries, Query
 from fondaco.sql.admission import Admission
-from fondaco.sql.models import DEFAULT_WAREHOUSE, About, Deliver, QueryCancelled, QueryRequest, RunningQuery, Warehouse
+from fondaco.sql.models import DEFAULT_WAREHOUSE, About, Deliver, QueryCancelled, QueryRequest, Warehouse
 from fondaco.sql.traces import Channel, SeenQuery, SeenTable, Trace, Tracer
 from fondaco.sql.warehouses import Warehouses
 
 T = TypeVar("T")
-State = Literal["queued", "running"]
 _OPENERS = 128
-
-
-@dataclass
-class _Query:
-    id: str
-    caller: Caller
-    sql: str
-    warehouse: str
-    started_at: datetime
-    deadline: asyncio.Timeout
-    state: State = "queued"
-    cancelled: bool = False
 
 
 @dataclass
@@ -56,6 +44,7 @@ class Run:
     _door: Door
     _openers: ThreadPoolExecutor
     _trace: Trace | None
+    warehouse: Warehouse
 
     async def open(self, viewpoint: Viewpoint, uses: Sequence[TableUse]) -> Opens:
         loop, scope = asyncio.get_running_loop(), Scope(lambda: self.engine.scratch)
@@ -91,7 +80,14 @@ class Run:
 
 class Queries:
     def __init__(
-        self, door: Door, tokens: Tokens, warehouses: Warehouses, pool: WorkerPool, clock: Clock, settings: SqlSettings
+        self,
+        door: Door,
+        tokens: Tokens,
+        warehouses: Warehouses,
+        pool: WorkerPool,
+        clock: Clock,
+        settings: SqlSettings,
+        peers: Peers,
     ) -> None:
         self.tracer = Tracer(clock)
         self._door = door
@@ -103,9 +99,7 @@ class Queries:
         self._clock = clock
         self._settings = settings
         self._admission = Admission(settings)
-        self._active: dict[str, _Query] = {}
-        QUERIES.labels("queued").set_function(lambda: self._count("queued"))
-        QUERIES.labels("running").set_function(lambda: self._count("running"))
+        self.active = ActiveQueries(peers)
 
     async def fetch(self, viewpoint: Viewpoint, request: QueryRequest) -> pa.Table:
         """A query that the platform makes for the caller, whose whole result it needs."""
@@ -132,11 +126,14 @@ class Queries:
         search_path: Sequence[str] = DEFAULT_SEARCH_PATH,
         *,
         refreshes: bool = True,
+        takes_spark: bool = False,
         trace: Trace | None = None,
     ) -> AsyncIterator[Run]:
         """Cancelling the task stops the work."""
         warehouse = await asyncio.to_thread(self._warehouses.get, caller, warehouse_name)
-        query = _Query(new_id(), caller, sql, warehouse.name, self._clock.now(), asyncio.timeout(None))
+        if not takes_spark:
+            warehouse.require_local()
+        query = Query(new_id(), caller, sql, warehouse.name, self._clock.now(), asyncio.timeout(None))
         started, outcome = time.perf_counter(), QueryCancelled.code
         try:
             async with (
@@ -154,7 +151,7 @@ class Queries:
                 async with self._session(query.caller, warehouse) as session:
                     session.asker = (caller.name, caller.tenant, *search_path[:1])
                     try:
-                        yield Run(query.caller, session, self._door, self._openers, trace)
+                        yield Run(query.caller, session, self._door, self._openers, trace, warehouse)
                     finally:
                         if trace:
                             trace.cost += session.cost
@@ -176,44 +173,19 @@ class Queries:
     async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._openers, work, *arguments)
 
-    def list(self, caller: Caller) -> list[RunningQuery]:
-        """The caller's queries in progress; for an administrator, the tenant's."""
-        return [
-            RunningQuery(
-                id=query.id,
-                principal=query.caller.name,
-                warehouse=query.warehouse,
-                state=query.state,
-                started_at=query.started_at,
-                sql=query.sql if query.caller.id == caller.id else None,
-            )
-            for query in self._active.values()
-            if _oversees(caller, query)
-        ]
-
     def is_anyone_waiting(self) -> bool:
-        return self._count("queued") > 0
-
-    def cancel(self, caller: Caller, query_id: str) -> None:
-        query = self._active.get(query_id)
-        if query is None or not _oversees(caller, query):
-            raise NotFound(f"There is no query {query_id[:80]!r} in progress that you may cancel.")
-        query.cancelled = True
-        if not query.deadline.expired():
-            query.deadline.reschedule(0)
+        return self.active.count("queued") > 0
 
     @asynccontextmanager
-    async def _until_deadline(self, query: _Query, warehouse: Warehouse) -> AsyncIterator[None]:
+    async def _until_deadline(self, query: Query, warehouse: Warehouse) -> AsyncIterator[None]:
         try:
             async with query.deadline:
-                self._active[query.id] = query
-                yield
+                with self.active.holding(query):
+                    yield
         except TimeoutError:
             if query.cancelled:
                 raise QueryCancelled("The query was cancelled.") from None
             raise QueryTimeout(f"The query passed its time limit of {warehouse.timeout_seconds:g} seconds.") from None
-        finally:
-            del self._active[query.id]
 
     def _session(self, caller: Caller, warehouse: Warehouse) -> AbstractAsyncContextManager[Session]:
         limits = Limits(
@@ -225,10 +197,3 @@ class Queries:
             self._settings.max_json_mb,
         )
         return self.pool.session(f"{caller.tenant_id}/{warehouse.name}", limits)
-
-    def _count(self, state: State) -> int:
-        return sum(query.state == state for query in list(self._active.values()))
-
-
-def _oversees(caller: Caller, query: _Query) -> bool:
-    return caller.id == query.caller.id or (caller.admin and caller.tenant_id == query.caller.tenant_id)

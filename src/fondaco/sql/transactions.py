@@ -45,6 +45,8 @@ class SqlTransaction:
         self._read_versions: dict[str, int] = {}
         self._savepoints: list[tuple[str, int, dict[str, Draft]]] = []
         self._deadline = float("inf")
+        # This node's, when the transaction first locked a table.
+        self._node_id: str | None = None
 
     @property
     def has_changes(self) -> bool:
@@ -57,6 +59,7 @@ class SqlTransaction:
     async def lock(self, name: str) -> None:
         self._deadline = min(self._deadline, time.monotonic() + MAX_QUERY_TIME.total_seconds())
         self._locked.add(name)
+        self._node_id = self._node_id or self._locks.peers.id
         await self._locks.acquire(name, self)
 
     def note_read(self, versions: Mapping[str, int]) -> None:
@@ -117,6 +120,9 @@ class SqlTransaction:
                 for key, each in written.items()
             }
             with self._store.transaction() as tx:
+                # Others have not waited for a node that they gave up: no writer for its locks, no erasure for its rows.
+                if self._node_id and not self._locks.peers.is_member(tx.db, self._node_id):
+                    raise WriteConflict("The server stalled and lost its locks, so nothing was written. Try again.")
                 self._make(tx, caller, versions)
         except FondacoError:
             for draft in written.values():
@@ -155,12 +161,18 @@ class SqlTransaction:
             )
 
     def _undo(self, table: Table) -> None:
-        with self._store.read() as db:
-            head = heads.heads_of(db, [table.id]).get(table.id)
-        if head:
+        """Gives Delta the published files; anew if a writer has published others while this node was paused."""
+        restored = None
+        while True:
+            # Under the write lock, so that a commit whose answer was lost has ended, one way or the other.
+            with self._store.transaction() as tx:
+                head = heads.heads_of(tx.db, [table.id]).get(table.id)
+            if head is None:
+                self._files.delete_all(table.id)
+            if head is None or head == restored:
+                return
             self._files.commit(table.id, self._files.at(table.id, head.delta_version), head.definition)
-        else:
-            self._files.delete_all(table.id)
+            restored = head
 
     def _place_of(self, name: str) -> int:
         places = [at for at, savepoint in enumerate(self._savepoints) if savepoint[0] == name]

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, func, select
 
 from fondaco.core.jobs import report_failure
 from fondaco.core.pace import spread
+from fondaco.core.peers.alone import Peers
 from fondaco.core.schema import audit
 from fondaco.core.settings import MB
 from fondaco.governed.workspace import Workspace
@@ -27,7 +28,7 @@ from fondaco.sql.writes.writing import Found, Machinery, Writing
 from fondaco.tables import catalog, expiry, heads
 from fondaco.tables.delta import Delta
 from fondaco.tables.models import Table
-from fondaco.tables.row_files import RowFile, dataset_of
+from fondaco.tables.row_files import PENDING, RowFile, dataset_of
 from fondaco.tables.schema import tables
 
 # A session that outlives this loses them; one that was killed leaves none behind.
@@ -51,20 +52,22 @@ class Order(NamedTuple):
 
 
 class TableUpkeep:
-    def __init__(self, machinery: Machinery, delta: Delta) -> None:
+    def __init__(self, machinery: Machinery, delta: Delta, peers: Peers) -> None:
         # The loop that the workers belong to, once it runs.
         self.loop: asyncio.AbstractEventLoop | None = None
         self._machinery = machinery
         self._store = machinery.store
         self._delta = delta
+        self._peers = peers
         # Only hints: the sweep reaches every table in any case.
         self._written: dict[str, float] = {}
         self._swept: set[str] = set()
         self._audited: int | None = None
+        peers.on("table written", self._note)
 
     def note_write(self, table: Table) -> None:
         if table.kind == "table" and not table.is_temporary:
-            self._written[table.id] = time.monotonic()
+            self._note(table.id)
 
     def note_sweep(self, table: Table) -> None:
         if table.kind != "stream":
@@ -73,9 +76,10 @@ class TableUpkeep:
     def run(self, stopping: threading.Event) -> None:
         assert self.loop is not None
         self._note_masks()
+        own = [table_id for table_id in [*self._written] if self._keeps(table_id)]
         pause = self._machinery.settings.tables.upkeep_seconds
         quiet_since = time.monotonic() - _QUIET_ROUNDS * pause
-        for table_id in chain([*self._written], spread([*self._swept], pause, stopping)):
+        for table_id in chain(own, spread([*self._swept], pause, stopping)):
             written_at, is_swept = self._written.get(table_id, 0), table_id in self._swept
             work = asyncio.run_coroutine_threadsafe(self._tend(table_id, written_at < quiet_since, is_swept), self.loop)
             while not futures.wait([work], 0.1).done:
@@ -94,7 +98,18 @@ class TableUpkeep:
                 self._written.setdefault(table_id, 0)
             elif written_at < quiet_since and self._written.get(table_id) == written_at:
                 del self._written[table_id]
-        self._machinery.files.discard_abandoned()
+        if self._peers.is_mine(PENDING):
+            self._machinery.files.discard_abandoned()
+
+    def _note(self, table_id: str) -> None:
+        self._written[table_id] = time.monotonic()
+
+    def _keeps(self, table_id: str) -> bool:
+        """If the table falls to another node, that one gets the hint."""
+        if self._peers.pass_on(table_id, "table written", table_id):
+            del self._written[table_id]
+            return False
+        return self._peers.is_mine(table_id)
 
     def _note_masks(self) -> None:
         """A mask also reaches the tables that are derived from its own, so all that have a key are looked at."""

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from fondaco.core.jobs import report_failure
 from fondaco.core.metrics import BACKLOG_BYTES, FLUSHES
+from fondaco.core.peers.alone import Peers
 from fondaco.core.settings import MB, StreamSettings
-from fondaco.streams.datasets import schema_of
+from fondaco.streams.datasets import schema_of, table_id_of
 from fondaco.streams.entries import Entry, file_in, rows_in, unpack
 from fondaco.streams.inbox import Inbox
 from fondaco.tables.delta import Change, Delta, Snapshot
@@ -24,22 +25,24 @@ _REST = 9
 
 
 class Flusher:
-    def __init__(self, inbox: Inbox, delta: Delta, settings: StreamSettings) -> None:
+    def __init__(self, inbox: Inbox, delta: Delta, settings: StreamSettings, peers: Peers) -> None:
         self.after_flush: list[Callable[[str], None]] = []
         # Called once for each commit of new rows, with its files.
         self.after_append: list[Callable[[str, Sequence[DataFile]], None]] = []
         self._inbox = inbox
         self._delta = delta
         self._settings = settings
+        self._peers = peers
         # They only spare this node from racing itself; the commit decides who wins.
         self._locks = [threading.Lock() for _ in range(_LOCKS)]
         self._failed_at: dict[str, float] = {}
         self._rest_until = 0.0
 
     def run(self, stopping: threading.Event) -> None:
-        """Flush what is due, by size or by age. A dataset that fails holds up no other."""
+        """Flush what is due of this node's share, by size or by age. A dataset that fails holds up no other."""
         pending = self._inbox.pending()
         BACKLOG_BYTES.set(sum(lane.pending_bytes for lane in pending))
+        pending = [lane for lane in pending if self._peers.is_mine(table_id_of(lane.dataset))]
         old = self._delta.clock.micros() - self._settings.flush_seconds * 1e6
         for lane in pending:
             if lane.pending_bytes >= self._settings.flush_mb * MB and not stopping.is_set():
@@ -97,13 +100,16 @@ class Flusher:
             change = (self._removal if is_removal else self._append)(base, entries, written)
             committed = self._delta.commit(base, change)
         finally:
-            # After an error the commit may have landed all the same; then its files must stay.
-            if committed is False or (committed is None and self._delta.snapshot(base.dataset).version == base.version):
+            if committed is False or (committed is None and self._cannot_have_landed(base)):
                 for file in written:
                     self._delta.storage.delete(f"{base.dataset}/{file.name}")
         FLUSHES.inc(committed)
         for hook in self.after_append if committed and not is_removal else ():
             hook(base.dataset, change.add)
+
+    def _cannot_have_landed(self, base: Snapshot) -> bool:
+        """After an error. A bucket may yet carry out a request that timed out, so there the files wait for vacuum."""
+        return self._delta.storage.is_local and self._delta.snapshot(base.dataset).version == base.version
 
     def _append(self, base: Snapshot, entries: Sequence[Entry], written: list[DataFile]) -> Change:
         schema = schema_of(base.dataset)

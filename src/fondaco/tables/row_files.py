@@ -38,6 +38,8 @@ def dataset_of(table_id: str) -> str:
 
 class RowFiles:
     def __init__(self, delta: Delta) -> None:
+        # The names of the pending files that this process's transactions have.
+        self.held: set[str] = set()
         self._delta = delta
         self._storage = delta.storage
         self.at = lru_cache(maxsize=4096)(self._at)
@@ -56,11 +58,13 @@ class RowFiles:
         file = RowFile(
             f"{time.time_ns():020d}-{secrets.token_hex(6)}{tag}.parquet", written.size, written.rows, is_pending=True
         )
+        self.held.add(file.name)
         self._storage.take(written.path, self._key("", file))
         return file
 
     def discard(self, file: RowFile) -> None:
         """Unless it has been committed."""
+        self.held.discard(file.name)
         self._storage.delete(f"{PENDING}/{file.name}")
 
     def delete_all(self, table_id: str) -> None:

@@ -19,7 +19,7 @@ class Storage:
         self.url = url.rstrip("/")
         self.delta_options = _delta_options(s3) if s3 else None
         self._s3 = s3
-        self._is_local = s3 is None
+        self.is_local = self._is_local = s3 is None
         self._fs, self._root = _bucket_system(s3) if s3 else fs.LocalFileSystem(), self.url.removeprefix("s3://")
         if self._is_local:
             self._fs.create_dir(self._root)

@@ -13,6 +13,7 @@ from sqlalchemy import func, select
 from fondaco.core.jobs import report_failure
 from fondaco.core.models import new_id
 from fondaco.core.pace import spread
+from fondaco.core.peers.alone import Peers
 from fondaco.core.settings import MB, TableSettings
 from fondaco.core.store import Store, platform_in
 from fondaco.tables import catalog, compaction, expiry
@@ -41,17 +42,21 @@ class Keeper(Protocol):
 
 
 class Upkeep:
-    def __init__(self, store: Store, delta: Delta, settings: TableSettings, is_busy: Callable[[], bool]) -> None:
+    def __init__(
+        self, store: Store, delta: Delta, settings: TableSettings, is_busy: Callable[[], bool], peers: Peers
+    ) -> None:
         self.keepers: list[Keeper] = []
         self.after_tending: list[Callable[[Table], None]] = []
         self._store = store
         self._delta = delta
         self._settings = settings
         self._is_busy = is_busy
+        self._peers = peers
         # Only hints: the sweep reaches every table in any case.
         self._written: dict[str, float] = {}
         self._cursor = new_id()
         self._swept_at: float | None = None
+        peers.on("dataset written", self.note_write)
 
     def note_write(self, dataset: str) -> None:
         self._written[dataset] = time.monotonic()
@@ -62,12 +67,18 @@ class Upkeep:
             if stopping.is_set():
                 return
             try:
-                if self.compact(dataset, quiet, stopping) and quiet and self._written[dataset] == written_at:
+                if not self._peers.is_mine(table_id := dataset.partition("/")[0]):
+                    if self._peers.pass_on(table_id, "dataset written", dataset):
+                        del self._written[dataset]
+                elif self.compact(dataset, quiet, stopping) and quiet and self._written[dataset] == written_at:
                     del self._written[dataset]
             except Exception:
                 del self._written[dataset]
                 report_failure("upkeep", dataset=dataset)
-        for table in spread(self._next_in_sweep(), self._settings.upkeep_seconds, stopping):
+        if not self._peers.has("background"):
+            return
+        own = [table for table in self._next_in_sweep() if self._peers.is_mine(table.id)]
+        for table in spread(own, self._settings.upkeep_seconds, stopping):
             try:
                 self.tend(table, stopping)
             except Exception:
@@ -75,7 +86,9 @@ class Upkeep:
 
     def compact(self, dataset: str, quiet: bool, stopping: threading.Event) -> bool:
         """False if it gave way to ingest or shutdown."""
-        if self._is_busy() and len(self._delta.storage.list(dataset)) < _FILES_THAT_CANNOT_WAIT:
+        # On disk a listing costs less than a snapshot; in a bucket it costs more.
+        storage = self._delta.storage
+        if self._is_busy() and storage.is_local and len(storage.list(dataset)) < _FILES_THAT_CANNOT_WAIT:
             return False
         snapshot = self._delta.snapshot(dataset)
         can_wait = len(snapshot.files) < _FILES_THAT_CANNOT_WAIT
@@ -105,8 +118,9 @@ class Upkeep:
             keeper.purge(table)
         self._delta.storage.delete_folder(table.id)
         with self._store.transaction() as tx:
-            catalog.forget(tx, table)
-            catalog.record(tx, platform_in(table.tenant_id), "table.purged", table)
+            if catalog.where(tx.db, tables.c.id == table.id):
+                catalog.forget(tx, table)
+                catalog.record(tx, platform_in(table.tenant_id), "table.purged", table)
 
     def _next_in_sweep(self) -> Sequence[Table]:
         """The share of all tables that is due. It starts at once and anywhere, so frequent restarts starve none."""

@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, delete, exists, insert, select, tuple_, update
 
-from fondaco.core.jobs import LEASE_SECONDS
 from fondaco.core.models import new_id
 from fondaco.core.store import Actor, Store, Transaction
 from fondaco.identity import principals
@@ -21,10 +20,9 @@ from fondaco.tasks.schema import runs as rows
 from fondaco.tasks.schema import tasks, writes
 
 MAX_DEPTH = 50
-_LEASE = timedelta(seconds=LEASE_SECONDS)
 _IS_RUNNING = rows.c.state == "running"
 _EARLIER = rows.alias()
-_IS_NEXT = runs.WAITING & ~exists().where(
+IS_NEXT = runs.WAITING & ~exists().where(
     _EARLIER.c.task_id == rows.c.task_id,
     _EARLIER.c.number < rows.c.number,
     _EARLIER.c.state.in_(["queued", "running", "retrying"]),
@@ -51,29 +49,30 @@ class Attempt:
 
 
 class Leases:
-    def __init__(self, store: Store, inbox: Inbox, concurrency: int) -> None:
+    def __init__(self, store: Store, inbox: Inbox, concurrency: int, lease_seconds: float) -> None:
         self._store = store
         self._inbox = inbox
         self._concurrency = concurrency
+        self._lease = timedelta(seconds=lease_seconds)
 
     def renew(self, held: Collection[str]) -> set[str]:
         """Returns those that may go on. The runs of a node that has ceased to renew are ended here."""
         own, now = rows.c.lease_id.in_(held), self._store.clock.now()
-        is_aging = own & (rows.c.lease_until < now + _LEASE * 2 / 3)
+        is_aging = own & (rows.c.lease_until < now + self._lease * 2 / 3)
         has_lapsed = _IS_RUNNING & ~own & (rows.c.lease_until < now)
         with self._store.read() as db:
             running = db.execute(select(rows.c.lease_id, rows.c.is_cancelling).where(_IS_RUNNING, own)).all()
             has_work = db.scalar(select(exists().where(_IS_RUNNING, is_aging | has_lapsed)))
         if has_work:
             with self._store.transaction() as tx:
-                tx.db.execute(update(rows).where(_IS_RUNNING, own).values(lease_until=tx.now + _LEASE))
+                tx.db.execute(update(rows).where(_IS_RUNNING, own).values(lease_until=tx.now + self._lease))
                 for run in tx.db.execute(select(rows).where(has_lapsed)).all():
                     runs.fail(tx, run, "interrupted", "The server that ran it stopped without warning.")
         return {run.lease_id for run in running if not run.is_cancelling}
 
     def claim(self, busy: Collection[Attempt]) -> list[Attempt]:
         """Longest due first, but a tenant gets at most half of the node."""
-        due = select(rows, tasks.c.tenant_id).join(tasks).where(_IS_NEXT, rows.c.due_at <= self._store.clock.now())
+        due = select(rows, tasks.c.tenant_id).join(tasks).where(IS_NEXT, rows.c.due_at <= self._store.clock.now())
         with self._store.read() as db:
             if not self._chosen(db.execute(due).all(), busy):
                 return []
@@ -85,7 +84,7 @@ class Leases:
         with self._store.transaction() as tx:
             run = _held(tx.db, attempt)
             if run and not run.is_cancelling:
-                runs.change(tx, run, may_have_committed=True, lease_until=tx.now + _LEASE)
+                runs.change(tx, run, may_have_committed=True, lease_until=tx.now + self._lease)
             return run is not None and not run.is_cancelling
 
     def succeed(self, attempt: Attempt) -> None:
@@ -120,7 +119,7 @@ class Leases:
         # Before it reads anything, so that a change from here on causes another run.
         news = changes.changed(task.seen, marks := self._marks(tx, task))
         task = runs.change_task(tx, task.id, seen=marks, last_started_at=tx.now)
-        lease = {"lease_id": new_id(), "lease_until": tx.now + _LEASE, "started_at": run.started_at or tx.now}
+        lease = {"lease_id": new_id(), "lease_until": tx.now + self._lease, "started_at": run.started_at or tx.now}
         run = runs.change(tx, run, state="running", owner_id=task.owner_id, attempts=run.attempts + 1, **lease)
         owner = Actor(task.owner_id, principals.names_of(tx.db, [task.owner_id])[task.owner_id], task.tenant_id)
         return Attempt(run.lease_id, task, owner, run.number, tx.now, news)

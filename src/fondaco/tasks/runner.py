@@ -8,6 +8,7 @@ from functools import partial
 
 from fondaco.core.errors import FondacoError, Unauthenticated
 from fondaco.core.jobs import report_failure
+from fondaco.core.peers.alone import Peers
 from fondaco.core.settings import TaskSettings
 from fondaco.core.store import Store
 from fondaco.engine.errors import QueryTimeout
@@ -28,13 +29,20 @@ _MAX_PAUSE_SECONDS = 2
 
 class Runner:
     def __init__(
-        self, store: Store, scripts: Scripts, leases: Leases, settings: TaskSettings, after_run: Callable[[], None]
+        self,
+        store: Store,
+        scripts: Scripts,
+        leases: Leases,
+        settings: TaskSettings,
+        peers: Peers,
+        after_run: Callable[[], None],
     ) -> None:
         self.after_attempt: list[Callable[[TaskAttempt], None]] = []
         self._store = store
         self._scripts = scripts
         self._leases = leases
-        self._pause_seconds = min(settings.poll_seconds, _MAX_PAUSE_SECONDS)
+        self._peers = peers
+        self._pause_seconds = min(settings.poll_seconds, _MAX_PAUSE_SECONDS, peers.review_seconds)
         self._after_run = after_run
         self._attempts: dict[asyncio.Task[None], Attempt] = {}
         # The part of each attempt that may be cancelled, by lease.
@@ -71,7 +79,7 @@ class Runner:
         for lease_id in held.keys() - going_on:
             if not held[lease_id].is_committing and (work := self._work.pop(lease_id, None)):
                 work.cancel()
-        if not self._is_stopping:
+        if self._peers.has("background") and not (self._is_stopping or self._peers.is_draining):
             for attempt in await asyncio.to_thread(self._leases.claim, list(self._attempts.values())):
                 self._work[attempt.lease_id] = work = asyncio.create_task(self._execute(attempt))
                 self._attempts[task := asyncio.create_task(self._account_for(attempt, work))] = attempt

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, select
 
 from fondaco.core.errors import NotFound
 from fondaco.core.jobs import Job, Jobs
+from fondaco.core.peers.alone import Peers
 from fondaco.core.portions import Portion, read_portion
 from fondaco.core.settings import Settings
 from fondaco.core.store import Store, Transaction
@@ -29,12 +30,12 @@ from fondaco.tasks.schema import tasks
 
 
 class Tasks:
-    def __init__(self, store: Store, scripts: Scripts, inbox: Inbox, settings: Settings) -> None:
+    def __init__(self, store: Store, scripts: Scripts, inbox: Inbox, settings: Settings, peers: Peers) -> None:
         self.handovers = handover.Handovers(store)
         self._store = store
         self._inbox = inbox
-        leases = Leases(store, inbox, settings.tasks.concurrency)
-        self._runner = Runner(store, scripts, leases, settings.tasks, lambda: self._job.wake.set())
+        leases = Leases(store, inbox, settings.tasks.concurrency, settings.node.lease_seconds)
+        self._runner = Runner(store, scripts, leases, settings.tasks, peers, lambda: self._job.wake.set())
         self.after_attempt = self._runner.after_attempt
         self._job: Job = Job("tasks", settings.tasks.poll_seconds, Scheduler(store, inbox, self._runner.wake).run)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from sqlalchemy import delete, select
 
 from fondaco.core.jobs import report_failure
+from fondaco.core.peers.alone import Peers
 from fondaco.core.store import Store
 from fondaco.streams.datasets import raw_of, table_id_of
 from fondaco.streams.inbox import Inbox
@@ -31,12 +32,15 @@ _RETRY_SECONDS = 10
 
 
 class Background:
-    def __init__(self, store: Store, inbox: Inbox, delta: Delta, registry: Registry, filler: Filler) -> None:
+    def __init__(
+        self, store: Store, inbox: Inbox, delta: Delta, registry: Registry, filler: Filler, peers: Peers
+    ) -> None:
         self._store = store
         self._inbox = inbox
         self._delta = delta
         self._registry = registry
         self._filler = filler
+        self._peers = peers
         # Only hints: `tend` reaches every stream in any case.
         self._filled_at: dict[str, float] = {}
         self._unmerged: dict[str, float] = {}
@@ -44,11 +48,12 @@ class Background:
         self._failed_at: dict[str, float] = {}
 
     def run(self, stopping: threading.Event) -> None:
-        """One round for each stream in turn, so that a large one holds up no other."""
+        """One round for each of this node's streams in turn, so that a large one holds up no other."""
         worked = True
         while worked and not stopping.is_set():
             due = [table_id_of(lane.dataset) for lane in self._inbox.untyped() if self._is_due(lane)]
-            waiting = dict.fromkeys([*due, *self._registry.needing_work(), *self._revisit.copy()])
+            own = filter(self._peers.is_mine, [*due, *self._registry.needing_work()])
+            waiting = dict.fromkeys([*own, *self._revisit.copy()])
             worked = any([self._try(self._fill, each) for each in waiting if not stopping.is_set()])  # noqa: C419
             if not worked and not self._inbox.is_busy():
                 worked = any(self._try(self._merge, each) for each in list(self._unmerged) if not stopping.is_set())

@@ -24,6 +24,8 @@ _MAX_WAITING_BYTES = 64 * MB
 class UsageLog:
     def __init__(self, delta: Delta, settings: UsageSettings, after_append: Callable[[str], None]) -> None:
         self.storage = delta.storage
+        # Whether an erasure may have passed over the records in memory.
+        self.has_missed_erasure: Callable[[], bool] = lambda: False
         self._delta = delta
         self._keep = timedelta(days=settings.keep_days)
         self._after_append = after_append
@@ -42,6 +44,8 @@ class UsageLog:
                 self._waiting[name] = pa.concat_tables([self._waiting[name], rows])
 
     def flush(self) -> None:
+        if self.has_missed_erasure():
+            self._keep_only_meters()
         for name, schema in SCHEMAS.items():
             with self._lock:
                 if len(self._waiting[name]):
@@ -76,6 +80,13 @@ class UsageLog:
         files = [each for each in self._delta.snapshot(key_of(name)).files if each.last_id > last_id]
         parts = file_parts(self.storage, key_of(name), files)
         return Relation(columns_of(stored_schema(name)), tuple(parts), secure=False)
+
+    def _keep_only_meters(self) -> None:
+        """They quote nothing, and costs are made of them."""
+        with self._lock:
+            for name in SCHEMAS.keys() - {"meters"}:
+                USAGE_DROPPED.inc(len(self._waiting[name]))
+                self._waiting[name] = SCHEMAS[name].empty_table()
 
     def expire(self) -> None:
         for key in map(key_of, SCHEMAS):

@@ -40,12 +40,12 @@ async def run_query(
 @router.get("/queries")
 async def list_queries(app: App, me: Me) -> dict[str, list[RunningQuery]]:
     """Your queries in progress; for an administrator, the tenant's."""
-    return {"queries": app.queries.list(me)}
+    return {"queries": await app.queries.active.list(me)}
 
 
 @router.delete("/queries/{query_id}", status_code=204)
 async def cancel_query(app: App, me: Me, query_id: str) -> None:
-    app.queries.cancel(me, query_id)
+    await app.queries.active.cancel(me, query_id)
 
 
 @router.get("/warehouses")

@@ -6,11 +6,12 @@ import sys
 import threading
 from contextlib import suppress
 
-from fondaco.app.backends import open_database, open_storage
+from fondaco.app.backends import connect, open_storage
 from fondaco.app.directory import DataDirectory
 from fondaco.core.clock import Clock
 from fondaco.core.imports import keep_pandas_out
 from fondaco.core.logs import configure_logs
+from fondaco.core.peers.together import follow_database
 from fondaco.core.settings import Settings
 from fondaco.core.store import Store
 from fondaco.privacy.erasure.suppression import Suppressions
@@ -29,8 +30,11 @@ def main() -> None:
     keep_pandas_out()
     configure_logs(settings.log_level)
     directory, clock = DataDirectory(settings.data), Clock()
-    store = Store(open_database(settings, "control"), clock)
-    inbox = Inbox(open_database(settings, "inbox"), open_storage(settings), clock, settings)
+    # Not migrated: beside a later version, this process must still start again.
+    store = Store(connect(settings, "control"), clock)
+    if settings.database_url:
+        follow_database(clock, store.database)
+    inbox = Inbox(connect(settings, "inbox"), open_storage(settings), clock, settings)
     inbox.screening.screen_for = Suppressions(store, inbox, directory.vault(settings.secret_key)).screen_for
     ledger = Ledger(store, inbox, settings.streams, lambda stored: report("stored", *stored))
     stopping = threading.Event()

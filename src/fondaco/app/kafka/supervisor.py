@@ -27,6 +27,8 @@ class KafkaProcess:
         self._settings = settings
 
     def tend(self, _stopping: threading.Event) -> None:
+        if "ingest" not in self._settings.node.roles:
+            return
         with self._store.read() as db:
             is_wanted = db.execute(select(clusters.c.name)).first() is not None and find_spec("confluent_kafka")
         if self.process and (code := self.process.poll()) is not None:

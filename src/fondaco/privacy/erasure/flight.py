@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from fondaco.core.peers.alone import Peers
 from fondaco.privacy.erasure import rows
-from fondaco.privacy.erasure.files import STARTED_NS
+from fondaco.privacy.erasure.elsewhere import ask_all
 from fondaco.privacy.erasure.judging import Judge, Layout
 from fondaco.privacy.erasure.work import Waiting, Work
 from fondaco.tables import rewriting
-from fondaco.tables.row_files import PENDING
+from fondaco.tables.row_files import PENDING, RowFiles
 from fondaco.tables.storage import Storage
 
 _PATIENCE_SECONDS = 2
@@ -22,19 +23,24 @@ _PATIENCE_SECONDS = 2
 class Earlier:
     """What was under way at one moment."""
 
-    folders: list[Path]
+    # Each is a node's id, and the name of a statement's folder there.
+    statements: set[tuple[str, str]]
     # The files of open transactions, listed once those statements have ended.
     pending: set[str] | None = None
 
 
 class Flight:
-    def __init__(self, storage: Storage, scratch: Path) -> None:
+    def __init__(self, storage: Storage, files: RowFiles, scratch: Path, peers: Peers) -> None:
+        self._files = files
         self._storage = storage
         self._scratch = scratch
+        self._peers = peers
+        peers.on("statements", lambda _: self._statements_here())
+        peers.on("pending files", lambda _: [*files.held])
 
     def now(self) -> Earlier:
-        """The folders of this node's statements. Those of the workers themselves are kept between statements."""
-        return Earlier([each for each in self._scratch.iterdir() if not each.name.startswith("worker-")])
+        found = {"": self._statements_here(), **ask_all(self._peers, "statements")}
+        return Earlier({(node_id, name) for node_id, names in found.items() for name in names})
 
     def wait(self, work: Work, earlier: Earlier) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -44,16 +50,20 @@ class Flight:
             work.check()
             time.sleep(0.05)
 
+    def _statements_here(self) -> list[str]:
+        """The folders of the workers themselves are kept between statements."""
+        return [each.name for each in self._scratch.glob("*") if not each.name.startswith("worker-")]
+
     def _obstacle(self, work: Work, earlier: Earlier) -> str | None:
-        if any(each.exists() for each in earlier.folders):
+        if earlier.statements and earlier.statements & self.now().statements:
             return "queries that began before it"
-        files = self._storage.list(PENDING)
-        if earlier.pending is None:
-            earlier.pending = {file.base_name for file in files}
-        for file in (each for each in files if each.base_name in earlier.pending):
-            key = f"{PENDING}/{file.base_name}"
-            if file.mtime_ns < STARTED_NS:
-                # Its transaction ended with the last process.
+        names = {file.base_name for file in self._storage.list(PENDING)}
+        earlier.pending = names if earlier.pending is None else earlier.pending & names
+        # Asked after the listing, so a file that no node holds has lost its transaction.
+        held = self._files.held.union(*ask_all(self._peers, "pending files").values()) if earlier.pending else ()
+        for name in earlier.pending:
+            key = f"{PENDING}/{name}"
+            if name not in held:
                 self._storage.delete(key)
             elif work.progress.spellings and key not in work.clean and self._holds(work, key):
                 return "an open transaction"

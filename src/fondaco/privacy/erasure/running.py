@@ -58,8 +58,13 @@ class Runner:
         self._parts = parts
         self._store = parts.store
         self._attempts: dict[str, _Attempt] = {}
+        self._tenure = threading.Event()
 
     def run(self, stopping: threading.Event) -> None:
+        if self._tenure.is_set():
+            # Another node may have had the job since.
+            self._attempts.clear()
+        self._tenure = stopping
         with self._store.read() as db:
             due = db.execute(select(erasures).where(erasures.c.ended_at.is_(None)).order_by("requested_at")).all()
         for row in due:
@@ -89,9 +94,13 @@ class Runner:
             if stopping.is_set():
                 raise Waiting("the server to start again")
 
+        def save() -> None:
+            check()
+            self._save(row.id, progress)
+
         def plan() -> tuple[Work, Sequence[Gap]]:
             work, gaps = parts.planner.work(caller, progress)
-            return replace(work, save=lambda: self._save(row.id, progress), check=check, clean=attempt.clean), gaps
+            return replace(work, save=save, check=check, clean=attempt.clean), gaps
 
         if not progress.is_surveyed:
             self._survey(row, *plan(), attempt)
@@ -103,13 +112,14 @@ class Runner:
             has_changed = self._clear_tables(work)
             if earlier and (not has_changed or attempt.rounds >= _MAX_ROUNDS):
                 break
-            attempt.earlier = parts.flight.now() if progress.changed else Earlier([])
+            attempt.earlier = parts.flight.now() if progress.changed else Earlier(set())
             attempt.rounds += 1
         for holder in parts.holders:
             holder.clear(work)
         if not all(each.empty_log() for each in parts.databases):
             raise Waiting("readers of the database")
         with self._store.transaction() as tx:
+            check()
             self._finish(tx, row, work)
         del self._attempts[row.id]
         self._store.database.empty_log()
@@ -128,6 +138,7 @@ class Runner:
             for each in work.targets
             if not each.is_own and survey.is_downstream(each) and (each.is_mixed or not survey.is_traced(each))
         ]
+        work.check()
         self._save(row.id, work.progress, report=report.model_dump(mode="json"))
 
     def _clear_tables(self, work: Work) -> bool:
@@ -141,7 +152,8 @@ class Runner:
 
     def _finish(self, tx: Transaction, row: ErasureRow, work: Work) -> None:
         ended = {"ended_at": tx.now, "sealed_progress": None, "waiting_for": None}
-        tx.db.execute(update(erasures).where(erasures.c.id == row.id).values(ended))
+        if not tx.db.execute(update(erasures).filter_by(id=row.id, ended_at=None).values(ended)).rowcount:
+            return
         caller, changed = work.caller, {dataset.partition("/")[0] for dataset in work.progress.changed}
         tx.record(caller, "erasure.ended", row.id, people=Report.model_validate(row.report).people)
         for table, is_own in ((each.table, each.is_own) for each in work.targets):

@@ -26,6 +26,15 @@ def upgrade() -> None:
     op.create_index(op.f("ix_audit_subject_position"), "audit", ["subject", "position"], unique=False)
     op.create_index(op.f("ix_audit_tenant_id_position"), "audit", ["tenant_id", "position"], unique=False)
     op.create_table(
+        "backup_runs",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("requested_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("seen_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_backup_runs")),
+    )
+    op.create_table(
         "counters",
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("value", sa.BigInteger(), nullable=False),
@@ -41,6 +50,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_folder_locations")),
     )
     op.create_table(
+        "installation",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("value", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_installation")),
+    )
+    op.create_table(
         "kafka_clusters",
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("settings", sa.JSON(), nullable=False),
@@ -49,13 +64,6 @@ def upgrade() -> None:
         sa.Column("default_group", sa.String(), nullable=False),
         sa.Column("problems", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_kafka_clusters")),
-    )
-    op.create_table(
-        "leases",
-        sa.Column("name", sa.String(), nullable=False),
-        sa.Column("holder", sa.String(), nullable=False),
-        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
-        sa.PrimaryKeyConstraint("name", name=op.f("pk_leases")),
     )
     op.create_table(
         "lineage_builds",
@@ -94,6 +102,14 @@ def upgrade() -> None:
     op.create_index(op.f("ix_lineage_links_stated_by"), "lineage_links", ["stated_by"], unique=False)
     op.create_index(op.f("ix_lineage_links_target"), "lineage_links", ["target"], unique=False)
     op.create_index(op.f("ix_lineage_links_until"), "lineage_links", ["until"], unique=False)
+    op.create_table(
+        "nodes",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("directory_id", sa.String(), nullable=False),
+        sa.Column("report", sa.JSON(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_nodes")),
+    )
     op.create_table(
         "notification_channels",
         sa.Column("id", sa.String(), nullable=False),
@@ -171,6 +187,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("reader_id", "address", name=op.f("pk_share_versions")),
     )
     op.create_table(
+        "spark_clusters",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("settings", sa.JSON(), nullable=False),
+        sa.Column("tenant_ids", sa.JSON(), nullable=False),
+        sa.Column("sealed_token", sa.String(), nullable=True),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_spark_clusters")),
+    )
+    op.create_table(
         "tenants",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
@@ -198,6 +222,27 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_advice_trials")),
     )
     op.create_index(op.f("ix_advice_trials_tenant_id"), "advice_trials", ["tenant_id"], unique=False)
+    op.create_table(
+        "errands",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("node_id", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("sealed_body", sa.String(), nullable=False),
+        sa.Column("is_taken", sa.Boolean(), nullable=False),
+        sa.Column("sealed_answer", sa.String(), nullable=True),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_errands_node_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", "node_id", name=op.f("pk_errands")),
+    )
+    op.create_table(
+        "leases",
+        sa.Column("place", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("node_id", sa.String(), nullable=False),
+        sa.Column("holder", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["node_id"], ["nodes.id"], name=op.f("fk_leases_node_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("place", name=op.f("pk_leases")),
+    )
     op.create_table(
         "notification_deliveries",
         sa.Column("id", sa.String(), nullable=False),

@@ -1,4 +1,4 @@
-"""The operator's tabs: tenants, and the issuers that their people sign on with."""
+"""The operator's tabs: tenants, the issuers that their people sign on with, and the nodes."""
 
 from functools import partial
 
@@ -28,6 +28,11 @@ def list_tenants(here: Here, q: Search = "") -> Response:
 def create_tenant(here: Here, form: Filled) -> Response:
     wanted = checked(NewTenant, **form)
     return show_once(here, here.app.tenants.create(here.me, wanted.name, wanted.first_user), "/admin/tenants")
+
+
+@router.get("/nodes")
+def list_nodes(here: Here) -> Response:
+    return here.page("admin/nodes.html", nodes=here.app.nodes.list(here.me), roles=here.app.nodes.load(here.me))
 
 
 @router.get("/issuers")

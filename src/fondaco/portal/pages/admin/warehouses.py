@@ -32,13 +32,12 @@ def delete_warehouse(here: Here, name: Name) -> Response:
     return here.done("The default warehouse has the server's limits again." if is_default else f"Deleted {name}.")
 
 
-# These two stay on the event loop, to which the queries belong.
 @router.get("/queries")
 async def list_queries(here: Here) -> Response:
-    return here.fragment("admin/queries.html", queries=here.app.queries.list(here.me))
+    return here.fragment("admin/queries.html", queries=await here.app.queries.active.list(here.me))
 
 
 @router.post("/queries/{query_id}/cancel")
 async def cancel_query(here: Here, query_id: str) -> Response:
-    here.app.queries.cancel(here.me, query_id)
+    await here.app.queries.active.cancel(here.me, query_id)
     return here.done("Cancelled the query.")

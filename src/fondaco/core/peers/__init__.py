@@ -1,0 +1,1 @@
+"""How the nodes of one installation know of each other, share work and take turns."""

@@ -1,0 +1,1 @@
+"""What the operator and an autoscaler learn of the nodes."""
