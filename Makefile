@@ -2,13 +2,22 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick lint format bench constraints
+# The suites of behaviour, with the canary, and the few of them that `make test` runs on PostgreSQL and S3 too.
+BEHAVIOUR := governed access identity streams sql transformer tasks market manifest lineage usage pgwire hooks \
+	notifications sso api client portal kafka tables privacy sharing advisor sources folders
+SELECTION := governed/test_canary.py access identity streams
+
+.PHONY: demo test test-cluster quick lint format bench constraints
 
 demo: $(VENV)/.product ## Start Fondaco with a sample marketplace, and open it
 	@$(BIN)/fondaco demo
 
 test: lint ## Everything that CI runs
 	$(BIN)/pytest -n 2
+	SHAPE=cluster $(BIN)/pytest -n 2 $(addprefix tests/,$(SELECTION))
+
+test-cluster: $(VENV)/.dev ## The suites of behaviour on PostgreSQL and S3
+	SHAPE=cluster $(BIN)/pytest -n 2 $(addprefix tests/,$(BEHAVIOUR))
 
 quick: lint ## The same, without the slow tests
 	$(BIN)/pytest -n 2 -m "not slow"

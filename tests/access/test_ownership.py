@@ -1,5 +1,4 @@
 from fondaco.app.operator import unseal_masks
-from fondaco.core.settings import Settings
 from tests.harness import refused
 
 
@@ -54,7 +53,7 @@ def test_recovery_is_announced_and_gives_the_administrator_nothing(node, owner):
         with refused("access_denied"):
             attempt()
     heir.call("PATCH", f"/tables/{stream}/masks", {"set": [{"path": "other"}]})
-    unseal_masks(Settings(data=node.data), stream)
+    unseal_masks(node.platform.settings, stream)
     heir.stream(masks=[])
     assert heir.column(f"SELECT v FROM {stream}") == ["clear"]
 

@@ -2,6 +2,7 @@
 
 import random
 import secrets
+import string
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -289,3 +290,13 @@ def test_an_outage_is_unavailable_and_heals_by_itself(server, start_node):
     assert owner.call("GET", f"/streams/{orders}")["description"] == "a\0b"
     eventually(lambda: not node.platform.inbox.pending())
     assert jobs and all(each.is_alive() for each in jobs)
+
+
+def test_a_finding_under_a_very_long_key_is_stored_and_masks(server, start_node):
+    owner = start_node(**new_installation(server, shapes.service(SeaweedServer))).operator.new_tenant()
+    analyst, orders = owner.new_user("analyst"), owner.stream()
+    key = "".join(random.Random(0).choices(string.ascii_lowercase, k=9000))
+    owner.send(orders, [{"id": 1, "notes": {key: f"{name}@example.org"}} for name in ("ann", "bob")])
+    owner.grant(orders, analyst.name)
+    assert [each["path"] for each in owner.call("POST", f"/pii/tables/{orders}/scan", {})] == ["notes.*"]
+    assert "example.org" not in str(analyst.sql(f"FROM {orders}"))

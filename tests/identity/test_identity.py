@@ -1,3 +1,6 @@
+import pytest
+
+from tests import shapes
 from tests.harness import User, refused
 
 
@@ -12,6 +15,7 @@ def test_only_the_operator_makes_tenants(node, owner):
     assert [tenant["name"] for tenant in owner.call("GET", "/tenants")["tenants"]] == [owner.tenant]
 
 
+@pytest.mark.embedded
 def test_a_tenant_leaves_no_file(node):
     before = set((node.data / "tables").iterdir())
     node.operator.new_tenant().stream()
@@ -19,7 +23,7 @@ def test_a_tenant_leaves_no_file(node):
 
 
 def test_tokens_are_stored_only_as_hashes(node, owner):
-    stored = b"".join(path.read_bytes() for path in (node.data / "databases").glob("control.db*"))
+    stored = shapes.control_store_of(node.data)
     assert owner.name.encode() in stored
     assert owner.token.encode() not in stored
 

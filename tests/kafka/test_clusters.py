@@ -12,6 +12,7 @@ from confluent_kafka import ConsumerGroupTopicPartitions
 from fondaco import Client
 from fondaco.client import InvalidRequest
 from fondaco.sources.kafka.models import ClusterSettings
+from tests import shapes
 from tests.harness import eventually, refused
 from tests.kafka.broker import PASSWORD, USER, free_ports
 from tests.kafka.conftest import caught_up, numbered, progress, register, subscribe
@@ -59,7 +60,7 @@ def test_sasl_over_tls_and_the_password_is_never_shown_or_stored(broker, connect
     settings = {"mechanism": mechanism, "username": USER, "password": PASSWORD}
     settings |= {"token_url": token_url} if mechanism == "OAUTHBEARER" else {}
     assert PASSWORD not in reads_through(broker, connected.operator, topic, "SASL", **settings)
-    assert not any(PASSWORD.encode() in file.read_bytes() for file in (connected.data / "databases").iterdir())
+    assert PASSWORD.encode() not in shapes.control_store_of(connected.data)
 
 
 def test_mutual_tls(broker, operator, topic):

@@ -1,4 +1,3 @@
-import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -6,7 +5,9 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
+from fondaco.identity.tokens import digest
 from fondaco.portal import sign_on
+from tests import shapes
 from tests.cli.terminal import piped
 from tests.harness import User
 from tests.portal.browsing import Visitor, sign_in_link
@@ -151,8 +152,8 @@ def test_a_session_ends_with_its_token_and_by_signing_out(owner):
 
 def test_the_store_alone_gives_no_way_in(node, owner):
     (secret,) = Visitor(owner).http.cookies.values()
-    stored = str(sqlite3.connect(node.data / "databases/control.db").execute("SELECT * FROM sessions").fetchall())
-    assert stored.count("session") and secret not in stored and owner.token not in stored
+    stored = shapes.control_store_of(node.data)
+    assert digest(secret).encode() in stored and secret.encode() not in stored and owner.token.encode() not in stored
 
 
 @pytest.mark.parametrize("then", ["//example.org", "https://example.org", "/\\example.org", "/\t/example.org"])

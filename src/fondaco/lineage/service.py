@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from datetime import timedelta
 from functools import partial
 
@@ -37,7 +37,7 @@ from fondaco.transformer.service import Transformer
 from fondaco.usage.records import Records
 
 _MAX_USES, _USES_A_NODE, _MAX_SPOTS = 50_000, 5, 100_000
-_MAX_USES_IN_SCENE = 2000
+_MAX_USES_IN_SCENE, _MAX_READERS = 2000, 4
 
 
 class Lineage:
@@ -46,6 +46,7 @@ class Lineage:
         self._keep = timedelta(days=machinery.settings.usage.keep_days)
         self._records = records
         self._transformer = transformer
+        self._readers = asyncio.Semaphore(_MAX_READERS)
 
     async def graph(self, caller: Caller, name: str, direction: Direction, asked: GraphQuestion) -> Graph:
         downstream = direction == "downstream"
@@ -94,7 +95,7 @@ class Lineage:
     async def clusters(self, caller: Caller, asked: ClusterQuestion) -> Clusters:
         """In the part of the graph that the caller may see."""
         await asyncio.to_thread(self.catch_up)
-        with self._store.read() as db:
+        async with self._reading() as db:
             survey = await asyncio.to_thread(Survey, db, caller, self._window(asked))
             for access in ("read", "write") if asked.usage else ():
                 uses = await survey.wanted.uses(self._records, survey.window, caller, access, _MAX_USES)
@@ -146,8 +147,15 @@ class Lineage:
             self.catch_up()
             return Inquiry(db, caller, table, str(wanted).removeprefix(table.name), asked, self._window(asked))
 
-        with self._store.read() as db:
+        async with self._reading() as db:
             yield await asyncio.to_thread(begin, db)
+
+    @asynccontextmanager
+    async def _reading(self) -> AsyncIterator[Connection]:
+        """A question keeps its connection while it waits for a worker, so only a few are open at a time."""
+        async with self._readers:
+            with ExitStack() as stack:
+                yield await asyncio.to_thread(stack.enter_context, self._store.read())
 
 
 def _cut(uses: Sequence[Use], most: int = _MAX_USES) -> list[str]:

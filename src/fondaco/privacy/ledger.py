@@ -12,7 +12,7 @@ from fondaco.core.store import Transaction, platform_in
 from fondaco.engine.json_masking import Rules, descend, rule_here
 from fondaco.governed.ancestry import NOBODY, Ancestry, Eyes
 from fondaco.identity.principals import people_of
-from fondaco.privacy.scanner.models import Detection
+from fondaco.privacy.scanner.models import ANY_KEY, Detection
 from fondaco.privacy.schema import findings, verdicts
 from fondaco.tables import catalog, heads
 from fondaco.tables.definition import Ancestor, Definition
@@ -24,6 +24,8 @@ Entry = dict[str, Any]
 _VERDICT = ("state", "decided_by", "decided_at")
 _UNDECIDED = {"state": "open", "decided_by": None, "decided_at": None}
 _LISTED = 10
+# A path is part of a key, and PostgreSQL's indexes take about 2,700 bytes.
+_PATH_CHARACTERS = 2000
 
 
 def keys_in(path: str) -> Keys:
@@ -57,10 +59,10 @@ def enter(tx: Transaction, table: Table, detections: Sequence[Detection]) -> Non
         if row["state"] != "rejected" and is_newer and (table.kind == "stream" or definition.column(keys[0])):
             entries[keys] = {key: row[key] for key in row.keys() - {"table_name", "owner_id", "path"}}
     for each in detections:
-        before = entries.get(each.path)
+        before = entries.get(keys := _storable(each.path))
         facts = {"kind": each.kind, "rule": each.rule, "version": each.version, "confidence": each.confidence}
         if before is None or (before["state"] == "rejected" and before["kind"] != each.kind):
-            entries[each.path] = facts | _UNDECIDED | {"found_at": tx.now}
+            entries[keys] = facts | _UNDECIDED | {"found_at": tx.now}
         elif before["decided_at"] is None:
             before |= facts
     inherited = Ancestry.of(tx.db, table, definition).inherited_by(
@@ -94,6 +96,14 @@ def save(tx: Transaction, table: Table, entries: dict[Keys, Entry]) -> None:
     definition = definition_of(tx.db, table)
     guarded = sorted(keys for keys, entry in entries.items() if entry["state"] in ("open", "confirmed"))
     masks.guard(tx, table, [definition.under_all_names(keys) for keys in guarded])
+
+
+def _storable(keys: Keys) -> Keys:
+    """The longest keys give way to `*`, which masks no less."""
+    while len(json.dumps(keys)) > _PATH_CHARACTERS:
+        longest = max(keys, key=lambda key: len(json.dumps(key)))
+        keys = tuple(ANY_KEY if key == longest else key for key in keys)
+    return keys
 
 
 def _at_source(db: Connection, table: Table, definition: Definition, keys: Keys, kind: str, inherited: Rules) -> Any:

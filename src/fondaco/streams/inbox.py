@@ -6,17 +6,17 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from itertools import chain
 from math import ceil
-from typing import Any
 
 import msgspec
 import pyarrow as pa
-from sqlalchemy import CTE, BigInteger, Connection, Select, bindparam, case, delete, func, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from fondaco.core.clock import Clock
 from fondaco.core.database import Database
 from fondaco.core.errors import Conflict, FondacoError, StorageFailed, Unavailable
 from fondaco.core.rows import RowStatements
 from fondaco.core.settings import MB, Settings
+from fondaco.streams import chains
 from fondaco.streams.bookmarks import Bookmarks
 from fondaco.streams.datasets import table_id_of
 from fondaco.streams.entries import Entry
@@ -30,33 +30,6 @@ from fondaco.tables.storage import Storage
 _BUSY_BYTES_PER_SECOND = 2 * MB
 _HOLD_MICROS = 15_000_000
 _ID_CHARACTERS = 20
-
-
-def _chain() -> CTE:
-    """A dataset's entries past a position, without their data."""
-    fields = (entries.c.micros, entries.c.dataset, entries.c.previous_micros, entries.c.first_id, entries.c.size)
-    wanted = (entries.c.dataset == bindparam("name")) & (entries.c.first_id > bindparam("after"))
-    newest = select(lanes.c.last_micros).where(lanes.c.dataset == bindparam("name")).scalar_subquery()
-    start = select(*fields, entries.c.kind).where(entries.c.micros == newest, wanted).cte(recursive=True, nesting=True)
-    return start.union_all(select(*fields, entries.c.kind).where(entries.c.micros == start.c.previous_micros, wanted))
-
-
-def _first_entries() -> Select[*tuple[Any, ...]]:
-    """Up to the one with which they reach a size in memory. A driver may fetch all rows before it gives one."""
-    held = case((_CHAIN.c.kind == "file", 0), else_=_CHAIN.c.size)
-    sums = select(_CHAIN.c.micros, (func.sum(held).over(order_by=_CHAIN.c.micros) - held).label("before")).subquery()
-    limit = bindparam("limit_bytes", type_=BigInteger)
-    wanted = entries.c.micros.in_(select(sums.c.micros).where(sums.c.before < limit))
-    return select(entries).where(entries.c.dataset == bindparam("name"), wanted).order_by(entries.c.micros)
-
-
-_CHAIN = _chain()
-_IN_CHAIN = (entries.c.dataset == bindparam("name")) & entries.c.micros.in_(select(_CHAIN.c.micros))
-_AFTER = select(entries).where(_IN_CHAIN).order_by(entries.c.micros)
-_FIRST_AFTER = _first_entries()
-_DELETE_UP_TO = delete(entries).where(_IN_CHAIN, entries.c.first_id <= bindparam("watermark"))
-_PENDING = select(func.sum(_CHAIN.c.size), func.min(_CHAIN.c.micros))
-
 
 Rows = Mapping[str, Callable[[], Iterable[pa.Table]]]
 
@@ -131,7 +104,7 @@ class Inbox:
         return time.monotonic() < self._busy_until
 
     def after(self, dataset: str, position: int, limit_bytes: float = float("inf")) -> list[Entry]:
-        query = _AFTER if limit_bytes == float("inf") else _FIRST_AFTER
+        query = chains.ALL if limit_bytes == float("inf") else chains.FIRST
         with self._database.read() as db:
             rows = db.execute(query, {"name": dataset, "after": position, "limit_bytes": int(min(limit_bytes, 2**62))})
             return [Entry(*row) for row in rows]
@@ -174,8 +147,8 @@ class Inbox:
         """Forget what the dataset's Delta table holds."""
         whole = {"name": dataset, "after": 0}
         with self._writing([dataset]) as db:
-            db.execute(_DELETE_UP_TO, {**whole, "watermark": watermark})
-            size, since = db.execute(_PENDING, whole).one()
+            db.execute(chains.DELETE_UP_TO, {**whole, "watermark": watermark})
+            size, since = db.execute(chains.PENDING, whole).one()
             db.execute(
                 update(lanes)
                 .where(lanes.c.dataset == dataset)
@@ -184,7 +157,7 @@ class Inbox:
 
     def purge(self, dataset: str) -> None:
         with self._writing([dataset]) as db:
-            db.execute(delete(entries).where(_IN_CHAIN), {"name": dataset, "after": 0})
+            db.execute(chains.DELETE_ALL, {"name": dataset, "after": 0})
             db.execute(delete(lanes).where(lanes.c.dataset == dataset))
             self.bookmarks.purge(db, table_id_of(dataset))
 

@@ -27,7 +27,7 @@ SELECT set_config(name, 'lz4', false) FROM pg_settings
 WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals);
 """
 # A queue is often empty when its statistics are taken, and a scan that was planned then is ruinous under a backlog.
-_BY_KEY_ONLY = "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off"
+_BY_KEY_ONLY = "SET enable_seqscan = off"
 
 
 def engine_for(url: str, schema: str, connections: int, *, by_key_only: bool) -> Engine:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import psycopg
 import structlog
@@ -23,7 +24,7 @@ def explaining(lease_seconds: float, *, is_commit: bool = False) -> Iterator[Non
     try:
         yield
     except (DBAPIError, psycopg.Error) as error:
-        cause = getattr(error, "orig", error)
+        cause: Any = getattr(error, "orig", error)
         if (meaning := _meaning(cause, lease_seconds, is_commit)) is None:
             raise
         if isinstance(meaning, DatabaseUnavailable):

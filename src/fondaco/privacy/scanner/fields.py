@@ -8,12 +8,11 @@ from typing import Any
 
 import msgspec
 
-from fondaco.privacy.scanner.models import Sample
+from fondaco.privacy.scanner.models import ANY_KEY, Sample
 from fondaco.privacy.scanner.people import is_full_name
 from fondaco.privacy.scanner.rulebook import Rulebook
 from fondaco.tables.paths import Keys
 
-ANY_KEY = "*"
 _MAX_DEPTH = 64
 _MAX_CHARACTERS = 10_000
 _MIN_MAP_KEYS = 30

@@ -2,6 +2,8 @@ from typing import Any, NamedTuple
 
 from fondaco.tables.paths import Keys
 
+ANY_KEY = "*"
+
 
 class Sample(NamedTuple):
     """Of one field. A value may be an object, an array or JSON text, and then each path in it is judged too."""

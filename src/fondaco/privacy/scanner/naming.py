@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fondaco.privacy.scanner.fields import ANY_KEY
+from fondaco.privacy.scanner.models import ANY_KEY
 from fondaco.privacy.scanner.rulebook import Rulebook
 from fondaco.privacy.scanner.rules import Needs
 from fondaco.privacy.scanner.words import words_of_name
