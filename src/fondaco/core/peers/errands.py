@@ -44,14 +44,14 @@ class Errands:
         if not asked:
             return {}, []
         own = errands.c.id == errand_id
-        with self._database.read() as db:
-            while True:
-                time.sleep(_POLL_SECONDS)
+        while True:
+            time.sleep(_POLL_SECONDS)
+            with self._database.read() as db:
                 rows = db.execute(select(errands.c.node_id, errands.c.sealed_answer).where(own)).all()
                 silent = [node_id for node_id, answer in rows if answer is None]
                 if not silent or time.monotonic() > deadline:
+                    db.execute(delete(errands).where(own))
                     break
-            db.execute(delete(errands).where(own))
         return {node_id: self._open(answer) for node_id, answer in rows if answer}, silent
 
     def take(self, node_id: str) -> None:
