@@ -5,9 +5,9 @@ from importlib.util import find_spec
 from fondaco.app.directory import CannotStart, DataDirectory
 from fondaco.core.database import Database, UnfitDatabase
 from fondaco.core.migrations import migrate
-from fondaco.core.settings import Settings
+from fondaco.core.settings import MB, Settings
 from fondaco.core.sqlite import Sqlite
-from fondaco.tables.storage import Storage, storage_at
+from fondaco.tables.storage import Storage
 
 
 def open_database(settings: Settings, name: str) -> Database:
@@ -35,6 +35,12 @@ def connect(settings: Settings, name: str) -> Database:
 
 
 def open_storage(settings: Settings) -> Storage:
-    if settings.storage_url:
-        return storage_at(settings.storage_url, settings.s3)
-    return Storage(str(DataDirectory(settings.data).path / "tables"))
+    data = DataDirectory(settings.data).path
+    if not settings.storage_url:
+        return Storage(str(data / "tables"))
+    if not (find_spec("obstore") and find_spec("fsspec")):
+        raise CannotStart("A bucket needs the extra `fondaco[cluster]`.")
+    from fondaco.tables.bucket import Bucket
+    from fondaco.tables.file_cache import FileCache
+
+    return Bucket(settings.storage_url, settings.s3, FileCache(data / "cache", int(settings.s3.cache_mb * MB)))

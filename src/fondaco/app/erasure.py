@@ -94,6 +94,10 @@ def wire_erasure(
     parts.holders.extend(_definitions(store.database))
     parts.holders.append(ContractedKeys(store, transformer.registry, platform.filler))
     parts.holders.append(IndexedKeys(index))
+    if epochs := platform.epochs:
+        stored.begin_epoch = epochs.begin
+        # Also when no table had the people: a node may still keep a file that has been deleted.
+        parts.holders.append(_Cache("the nodes' file caches", lambda _work: epochs.begin()))
     return Erasures(parts, Exporter(stored, machinery.queries))
 
 

@@ -81,7 +81,6 @@ from fondaco.streams.ingest import Ingest
 from fondaco.streams.quarantine import Quarantine
 from fondaco.streams.service import Streams
 from fondaco.tables.delta import Delta
-from fondaco.tables.file_cache import FileCache
 from fondaco.tables.row_files import RowFiles
 from fondaco.tables.upkeep import Upkeep
 from fondaco.tasks.service import Tasks
@@ -114,8 +113,11 @@ class Platform:
         self.reader = reader = Reader(inbox, delta, flusher)
         self.upkeep = Upkeep(store, delta, settings.tables, inbox.is_busy, peers)
         self.pool = WorkerPool(directory.path / "scratch", settings.sql.worker_idle_seconds)
-        if settings.storage_url:
-            self.pool.localise = FileCache(storage, directory.path / "cache").localised
+        self.epochs = None
+        if not storage.is_local:
+            from fondaco.app.bucket import wire_bucket
+
+            self.epochs = wire_bucket(storage, store, self.pool)
         self.jobs = Jobs(peers)
         self.kafka = KafkaProcess(store, inbox, settings)
         self._flush_job = Job("flush", min(settings.streams.flush_seconds / 2, 1), flusher.run, on_every_node=True)
@@ -263,6 +265,7 @@ class Platform:
             *self.usage.jobs(asyncio.get_running_loop()),
             *self.services.market.jobs(),
             *self.services.sharing.jobs(),
+            *(self.epochs.jobs() if self.epochs else ()),
         ):
             self.jobs.start(job)
         self.jobs.start(Job("lineage", self.settings.usage.flush_seconds, self.services.lineage.run))
@@ -296,6 +299,7 @@ class Platform:
                 self.flusher.drain(_FINAL_FLUSH_SECONDS)
             self.recorder.run()
         self.peers.leave()
+        self.delta.storage.close()
         self.inbox_database.close()
         self.store.database.close()
         self.directory.release()

@@ -183,6 +183,16 @@ class S3Settings(Section, frozen=True):
     region: str = Field(default="us-east-1", description="The bucket's region.")
     access_key: str | None = Field(default=None, description="Without it, the machine's own AWS credentials serve.")
     secret_key: SecretStr | None = Field(default=None, description="Goes with the access key.")
+    timeout_seconds: float = Field(default=10, gt=0, description="Silence after which a request to it has failed.")
+    cache_mb: float = Field(
+        default=10_240, ge=0, description="This node's copies of files; half the free disk at most."
+    )
+
+    @model_validator(mode="after")
+    def _has_both_keys_or_none(self) -> Self:
+        if bool(self.access_key) != bool(self.secret_key):
+            raise ValueError("Set both FONDACO_S3__ACCESS_KEY and FONDACO_S3__SECRET_KEY, or neither")
+        return self
 
 
 class NodeSettings(Section, frozen=True):

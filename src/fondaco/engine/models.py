@@ -15,6 +15,10 @@ How = Literal["copy", "expression", "count"]
 Action = Literal["update", "delete", "insert"]
 # A relation with this column numbers its rows: the file's place in its part, shifted, plus the row's in the file.
 ROW_COLUMN, FILE_SHIFT = f"{INTERNAL_PREFIX}row", 40
+# Starts the name of a file that a worker reads through the server. It asks for a number, a start and a length,
+# and gets the file's size and the bytes.
+SERVED = "served://files/"
+RANGE, FILE_SIZE = struct.Struct("!QQQ"), struct.Struct("!Q")
 
 
 class CopyFormat(Struct, frozen=True):

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from fondaco.engine.errors import WorkerFailed
-from fondaco.engine.models import Limits, Relation
+from fondaco.engine.models import Limits
 from fondaco.engine.process import WorkerProcess
+from fondaco.engine.serving import Loan
 from fondaco.engine.session import Session
 
 # The key, with the limits that a worker cannot change once it has them.
@@ -31,8 +32,8 @@ class WorkerPool:
     """
 
     def __init__(self, scratch: Path, idle_seconds: float, max_idle: int = 8) -> None:
-        # Gives a relation with files that are on this machine.
-        self.localise: Callable[[Relation], Relation] | None = None
+        # Set where tables' files are not on this machine.
+        self.new_loan: Callable[[], Loan] | None = None
         self._scratch = scratch.absolute()
         self._idle_seconds = idle_seconds
         self._max_idle = max_idle
@@ -73,7 +74,7 @@ class WorkerPool:
         assignment = (key, limits.memory_mb, limits.threads, limits.spill_mb)
         worker = self._take_idle(assignment) or await self._take_spare()
         scratch = self._scratch / f"query-{next(self._numbers)}"
-        session = Session(worker, limits, scratch, self.localise)
+        session = Session(worker, limits, scratch, self.new_loan)
         try:
             yield session
         finally:

@@ -17,6 +17,7 @@ import psutil
 from fondaco.engine.errors import WorkerFailed
 from fondaco.engine.models import Cost
 from fondaco.engine.protocol import Answer, Failed, Reply, Request
+from fondaco.engine.serving import RangeServer
 
 _PIPE_BYTES = 1 << 20
 _decode_answer = msgspec.json.Decoder(Answer).decode
@@ -51,9 +52,11 @@ class WorkerProcess:
         self._waiter: asyncio.Future[None] | None = None
         folder.mkdir(mode=0o700)
         self._control, their_control = socket.socketpair()
+        requests, their_requests = socket.socketpair()
+        self.ranges = RangeServer(requests)
         self._results, their_results = os.pipe()
         try:
-            descriptors = (their_control.fileno(), their_results)
+            descriptors = (their_control.fileno(), their_results, their_requests.fileno())
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "fondaco.engine.worker", folder, *map(str, descriptors)],
                 env=_environment(folder),
@@ -65,10 +68,12 @@ class WorkerProcess:
             )
         except OSError:
             self._control.close()
+            requests.close()
             os.close(self._results)
             raise
         finally:
             their_control.close()
+            their_requests.close()
             os.close(their_results)
         self._control.setblocking(False)
         os.set_blocking(self._results, False)
@@ -125,6 +130,7 @@ class WorkerProcess:
 
     def reap(self) -> None:
         self._process.wait()
+        self.ranges.close()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     async def _send(self, line: bytes) -> None:

@@ -43,6 +43,7 @@ from fondaco.engine.protocol import (
     Write,
     Written,
 )
+from fondaco.engine.serving import Loan, admitted
 
 R = TypeVar("R")
 _HELD_BACK_BYTES = 1 << 20
@@ -52,9 +53,9 @@ class Session:
     """Call `analyze`, then `run`. When the time limit passes, the worker is killed wherever it is."""
 
     def __init__(
-        self, worker: WorkerProcess, limits: Limits, scratch: Path, localise: Callable[[Relation], Relation] | None
+        self, worker: WorkerProcess, limits: Limits, scratch: Path, new_loan: Callable[[], Loan] | None
     ) -> None:
-        self._localise = localise
+        self._new_loan = new_loan
         self._worker = worker
         self._limits = limits
         self._scratch = scratch
@@ -117,12 +118,14 @@ class Session:
         return (await self._ask(Examine(tables), Examined)).examination
 
     async def describe(self, relations: list[Relation]) -> Description:
-        return (await self._ask(Describe(await self._local(relations)), Described)).description
+        relations = await self._lent(relations, needs_rows=self.pivots_on_data)
+        return (await self._ask(Describe(relations), Described)).description
 
     async def write(self, relations: list[Relation] | None, plan: WritePlan) -> Written:
+        lent = await self._lent([*(relations or ()), *filter(None, [plan.old])])
         if plan.old:
-            plan = msgspec.structs.replace(plan, old=(await self._local([plan.old]))[0])
-        return await self._ask(Write(relations and await self._local(relations), plan, self._limits), Written)
+            plan = msgspec.structs.replace(plan, old=lent.pop())
+        return await self._ask(Write(relations and lent, plan, self._limits), Written)
 
     async def run(
         self, relations: list[Relation], format: Format | PostgresRows, max_rows: int | None = None
@@ -131,7 +134,7 @@ class Session:
 
         Nothing is yielded before the first megabyte or the end, so most errors come before any output.
         """
-        items = self._exchange(Run(await self._local(relations), format, max_rows))
+        items = self._exchange(Run(await self._lent(relations), format, max_rows))
         chunks: AsyncIterator[bytes] = (item async for item in items if isinstance(item, bytes))
         columns, rest = b"", b""
         async for chunk in chunks:
@@ -157,9 +160,20 @@ class Session:
     def end(self) -> None:
         self._ended = True
         self._deadline.cancel()
+        self._worker.ranges.lend(None)
 
-    async def _local(self, relations: list[Relation]) -> list[Relation]:
-        return await asyncio.to_thread(list, map(self._localise, relations)) if self._localise else relations
+    async def _lent(self, relations: list[Relation], *, needs_rows: bool = True) -> list[Relation]:
+        """From now on the worker can read these remote files, and no others."""
+        if (new_loan := self._new_loan) is None:
+            return relations
+
+        def admit() -> tuple[Loan, list[Relation]]:
+            loan = new_loan()
+            return loan, [admitted(each, loan, needs_rows=needs_rows) for each in relations]
+
+        loan, lent = await asyncio.to_thread(admit)
+        self._worker.ranges.lend(loan)
+        return lent
 
     async def _json_document(self, columns: bytes, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
         """Join the worker's lines, one for each row, once all are within the limits."""
@@ -195,7 +209,7 @@ class Session:
         try:
             async for item in self._worker.exchange(request):
                 if isinstance(item, Failed):
-                    raise item.error()
+                    raise next(iter(self._worker.ranges.failures), item.error())
                 if isinstance(item, Finished):
                     self.rows = item.rows
                 yield item

@@ -15,6 +15,7 @@ from fondaco.engine.quoting import fold
 from fondaco.privacy.scanner.judging import judge
 from fondaco.privacy.scanner.models import Detection, Sample
 from fondaco.tables.paths import Keys
+from fondaco.tables.storage import Storage
 
 _VALUES, _GROUPS = 320, 16
 # Once a column has enough, a row group is read no further than its share of these rows.
@@ -25,7 +26,8 @@ _BATCH_ROWS, _BATCH_COLUMNS, _MAX_COLUMN_BYTES = 16_384, 64, 2 << 20
 class Source(NamedTuple):
     """Rows of one kind, such as a stream's child table."""
 
-    # Oldest first.
+    storage: Storage
+    # Their locations, oldest first.
     files: Sequence[str]
     # By their names in the files, in any case: SQL takes `Email` in an old file for `email`.
     columns: Mapping[str, Keys]
@@ -61,9 +63,15 @@ def _places(source: Source) -> Iterator[tuple[str, pa.Array]]:
     if source.newest is not None:
         present = (name for name in source.newest.column_names if fold(name) in source.columns)
         yield from ((name, _some(source.newest[name].combine_chunks())) for name in present)
-    footer = lru_cache(_GROUPS)(pq.read_metadata)
+    storage = source.storage
+
+    @lru_cache(_GROUPS)
+    def footer(key: str) -> pq.FileMetaData:
+        with storage.open(key) as opened:
+            return pq.read_metadata(opened)
+
     groups: list[tuple[str, int]] = []
-    for file in source.files:
+    for file in map(storage.key_of, source.files):
         # Upkeep may have deleted a file that no version needs.
         with suppress(FileNotFoundError):
             groups += [(file, number) for number in range(footer(file).num_row_groups)]
@@ -71,7 +79,8 @@ def _places(source: Source) -> Iterator[tuple[str, pa.Array]]:
     for place in _spread(len(groups)):
         file, number = groups[place]
         rows = float("inf") if place == len(groups) - 1 else _ROWS / min(len(groups), _GROUPS)
-        with suppress(FileNotFoundError), pq.ParquetFile(file, metadata=footer(file), pre_buffer=False) as parquet:
+        with suppress(FileNotFoundError), storage.open(file) as opened:
+            parquet = pq.ParquetFile(opened, metadata=footer(file), pre_buffer=False)
             names = iter(_with_values(parquet, number, wanted))
             while batch := list(islice(names, _BATCH_COLUMNS)):
                 yield from _read(parquet, number, batch, rows).items()

@@ -29,7 +29,7 @@ def of_stream(stores: Stores, stream: Table) -> Subject:
             view, sources = views.of(stream, contents, Scope()), []
             for typed in view.model.tables:
                 columns = {each.stored_as: keys_of(each.path) for each in typed.fields if each.has_values}
-                sources.append(Source(view.files(typed, columns), columns, view.rows(typed, columns)))
+                sources.append(Source(stores.storage, view.files(typed, columns), columns, view.rows(typed, columns)))
         except Outdated:
             views.rebuild(stream, Scope())
             continue
@@ -38,7 +38,7 @@ def of_stream(stores: Stores, stream: Table) -> Subject:
             # Some fields have no column.
             files = [stores.storage.location(f"{dataset}/{file.name}") for file in contents.files]
             tail = None if contents.tail is None else contents.tail.select(["payload"])
-            sources.append(Source(files, {"payload": ()}, tail))
+            sources.append(Source(stores.storage, files, {"payload": ()}, tail))
         return Subject(contents.last_id, contents.rows, fields, sources)
 
 
@@ -50,6 +50,7 @@ def of_table(store: Store, stores: Stores, table: Table) -> Subject:
     names = sorted(each.base_name for each in stores.storage.list(dataset) if each.extension == "parquet")
     former = {name: (column.key,) for column in columns for name in column.former_names}
     source = Source(
+        stores.storage,
         [stores.storage.location(f"{dataset}/{name}") for name in names],
         former | {column.name: (column.key,) for column in columns},
     )

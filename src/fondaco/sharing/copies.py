@@ -116,6 +116,10 @@ class Copies:
                 self._remove(tx.db, [spare.pop(0)])
             tx.db.execute(insert(share_copies).values(asdict(copy)))
         self._storage.take(str(draft), copy.key)
+        with self._store.read() as db:
+            if not _where(db, _copies.id == copy.id):
+                # It was removed during the upload.
+                self._storage.delete(copy.key)
 
     def tidy(self, _stopping: threading.Event | None = None) -> None:
         with self._store.read() as db:

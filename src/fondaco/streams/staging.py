@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import msgspec
 import pyarrow as pa
@@ -12,18 +13,21 @@ from fondaco.streams import datasets
 from fondaco.streams.entries import HTTP, Entry, Kind, file_in, number, pack_events, pack_rows
 from fondaco.streams.submissions import Append, Lane, Submission
 from fondaco.tables.files import write_file
-from fondaco.tables.storage import Storage
+from fondaco.tables.storage import BucketUnavailable, Storage
 
 # From this size on, writing the final Parquet file at once costs less than a stay in the database.
 _FILE_BYTES = 256 * 1024
-_RUN_BYTES = 2 * MB
+# In a bucket each file costs requests, and uploads wait rather than work.
+_RUN_BYTES, _BUCKET_RUN_BYTES = 2 * MB, 8 * MB
+_WRITERS, _BUCKET_WRITERS = 4, 16
 
 
 class Stager:
     def __init__(self, storage: Storage, clock: Clock) -> None:
         self._storage = storage
         self._clock = clock
-        self._writers = ThreadPoolExecutor(4, "stage")
+        self._run_bytes = _RUN_BYTES if storage.is_local else _BUCKET_RUN_BYTES
+        self._writers = ThreadPoolExecutor(_WRITERS if storage.is_local else _BUCKET_WRITERS, "stage")
 
     def make_entries(self, made: list[Entry], group: Sequence[Submission], found: dict[str, Lane], now: int) -> None:
         """Adds to `made` as it goes, so that the caller can unstage after a failure."""
@@ -36,11 +40,13 @@ class Stager:
             if sum(append.size for append in appends) < _FILE_BYTES:
                 made += _inline(found[dataset], appends, now)
                 continue
-            for run in _runs(appends):
+            for run in _runs(appends, self._run_bytes):
                 rows, size = _as_table(dataset, run), sum(append.size for append in run)
                 staged.append((_next_entry(found[dataset], len(rows), now, "file", "", size, b""), rows))
-        # Side by side, one file's fsync overlaps with the encoding of the next.
-        made += (self._writers.map if len(staged) > 1 else map)(self._stage, staged)
+        if len(staged) > 1:
+            self._stage_together(staged, made)
+        else:
+            made += map(self._stage, staged)
         for each in group:
             if each.removal:
                 data = pack_rows(pa.table({"_id": each.removal.ids}))
@@ -53,10 +59,19 @@ class Stager:
 
     def unstage(self, staged: list[Entry]) -> None:
         """Delete the files of entries that will not be committed."""
-        for entry in staged:
-            if entry.kind == "file":
-                self._storage.delete(f"{entry.dataset}/{file_in(entry).name}")
+        # Vacuum deletes what an outage leaves.
+        with suppress(BucketUnavailable):
+            for entry in staged:
+                if entry.kind == "file":
+                    self._storage.delete(f"{entry.dataset}/{file_in(entry).name}")
         staged.clear()
+
+    def _stage_together(self, planned: Sequence[tuple[Entry, pa.Table]], made: list[Entry]) -> None:
+        """One file's fsync or upload overlaps with the encoding of the next."""
+        writes = [self._writers.submit(self._stage, each) for each in planned]
+        made += [each.result() for each in writes if not each.exception()]
+        for each in writes:
+            each.result()
 
     def _stage(self, planned: tuple[Entry, pa.Table]) -> Entry:
         """Write a file into the table's folder, which the flusher will commit as it is."""
@@ -66,12 +81,12 @@ class Stager:
         return entry._replace(data=msgspec.json.encode(file))
 
 
-def _runs(appends: Sequence[Append]) -> list[list[Append]]:
+def _runs(appends: Sequence[Append], run_bytes: int) -> list[list[Append]]:
     """The appends in order, cut into one run for each file."""
     runs: list[list[Append]] = []
-    size = _RUN_BYTES
+    size = run_bytes
     for append in appends:
-        if size >= _RUN_BYTES:
+        if size >= run_bytes:
             runs.append([])
             size = 0
         runs[-1].append(append)

@@ -38,7 +38,8 @@ def vacuum(delta: Delta, dataset: str, history: timedelta, staged: Collection[st
     snapshot = delta.snapshot(dataset)
     hours = ceil((history + MAX_QUERY_TIME) / timedelta(hours=1))
     if handle := snapshot.handle:
-        unused = handle.vacuum(hours, dry_run=True, enforce_retention_duration=False, full=True)
+        with delta.storage.reaching():
+            unused = handle.vacuum(hours, dry_run=True, enforce_retention_duration=False, full=True)
     else:
         long_ago = delta.clock.now() - timedelta(hours=hours)
         unused = [file.base_name for file in delta.storage.list(dataset) if file.is_file and file.mtime < long_ago]

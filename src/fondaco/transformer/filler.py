@@ -48,7 +48,7 @@ class Filler:
             state, found = self._registry.load(table.id)
             if state.removal < raw.removal or (state.model.is_full and state.shape.limit < self._max_columns):
                 self._registry.reset(table, state, max(raw.removal, state.removal))
-            elif lost := [each for each in found if each.files and not self._storage.exists(self._key(table, each))]:
+            elif lost := self._lost(table, found):
                 self._registry.commit(table, state, replaced=lost)
             elif stale := {each.order for each in found if each.order} - {self._order(table, state)}:
                 # Their order may give away a column that has been masked since.
@@ -141,6 +141,13 @@ class Filler:
                 known.join(met)
             if not any(outdated(met, known) for _, met in built):
                 return known, [segment for segment, _ in built]
+
+    def _lost(self, table: Table, found: Sequence[Segment]) -> list[Segment]:
+        """One file stands for its segment."""
+        by_key = {
+            f"{self._key(table, each)}/{file.name}": each for each in found for file in islice(each.files.values(), 1)
+        }
+        return [by_key[key] for key in self._storage.lost(list(by_key))]
 
     def _order(self, table: Table, state: State) -> Order:
         fields = key_fields(state.model, state.options) if state.options.cluster_by else ()

@@ -1,4 +1,4 @@
-"""A worker's entry point: `python -m fondaco.engine.worker FOLDER CONTROL_FD RESULTS_FD`."""
+"""A worker's entry point: `python -m fondaco.engine.worker FOLDER CONTROL_FD RESULTS_FD RANGES_FD`."""
 
 import gc
 import socket
@@ -11,7 +11,7 @@ from fondaco.engine.worker.meter import Meter
 
 
 def main() -> None:
-    folder, control_fd, results_fd = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
+    folder, (control_fd, results_fd, ranges_fd) = Path(sys.argv[1]), map(int, sys.argv[2:])
     meter = Meter()
     sandbox.enter(folder)
     sandbox.exit_with_server(control_fd)
@@ -28,7 +28,7 @@ def main() -> None:
     # Imported late: only the threads that start after it is entered are inside the sandbox.
     from fondaco.engine.worker.service import Service
 
-    Service(folder, results_fd).serve(socket.socket(fileno=control_fd), meter)
+    Service(folder, results_fd, ranges_fd).serve(socket.socket(fileno=control_fd), meter)
 
 
 if __name__ == "__main__":

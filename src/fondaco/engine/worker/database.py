@@ -3,13 +3,14 @@
 import itertools
 import os
 import secrets
+import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 
-from fondaco.engine.models import Limits
+from fondaco.engine.models import SERVED, Limits
 from fondaco.engine.quoting import literal
 from fondaco.engine.worker import macros
 from fondaco.engine.worker.sandbox import spill_folder
@@ -22,9 +23,12 @@ class Database:
 
     Its locked configuration allows one private folder, which holds hard links to the files of the query
     that is running. The links also keep those files readable if a vacuum removes them meanwhile.
+    It also allows served files, of which the server gives only that query's.
     """
 
-    def __init__(self, folder: Path, results_fd: int) -> None:
+    def __init__(self, folder: Path, results_fd: int, ranges_fd: int) -> None:
+        self._ranges_fd = ranges_fd
+        self._is_served = False
         self.results_path = f"/dev/fd/{results_fd}"
         self._links_folder = folder.resolve() / secrets.token_hex(8)
         self._links_folder.mkdir()
@@ -45,7 +49,7 @@ class Database:
         self._instance.execute(
             f"""
             SET GLOBAL TimeZone = 'UTC';
-            SET allowed_directories = [{literal(str(self._links_folder))}];
+            SET allowed_directories = [{literal(str(self._links_folder))}, {literal(SERVED)}];
             SET allowed_paths = [{literal(self.results_path)}];
             SET allowed_configs = ['TimeZone'];
             SET enable_external_access = false;
@@ -81,6 +85,21 @@ class Database:
 
     def admit(self, file: str) -> str:
         """Let the open connection read a file, and return the path to read it by."""
+        if not file.startswith(SERVED):
+            return self._link(file)
+        name, _, copy = file.partition("#")
+        # The copy may have been evicted since the server saw it.
+        with suppress(FileNotFoundError):
+            if copy:
+                return self._link(copy)
+        if not self._is_served:
+            from fondaco.engine.worker.served import ServedFiles
+
+            self._instance.register_filesystem(ServedFiles(socket.socket(fileno=self._ranges_fd)))
+            self._is_served = True
+        return name
+
+    def _link(self, file: str) -> str:
         link = self._links_folder / f"{next(self._link_numbers)}.parquet"
         os.link(file, link)
         self._links.append(link)

@@ -41,9 +41,9 @@ from fondaco.engine.worker.writing import Writer
 
 
 class Service:
-    def __init__(self, folder: Path, results_fd: int) -> None:
+    def __init__(self, folder: Path, results_fd: int, ranges_fd: int) -> None:
         self._folder = folder.resolve()
-        self._database = Database(folder, results_fd)
+        self._database = Database(folder, results_fd, ranges_fd)
         self._results = os.fdopen(results_fd, "wb")
         self._limits: Limits | None = None
         self._query: Query | None = None

@@ -24,7 +24,8 @@ class Files:
     def __init__(self, delta: Delta, work: Work, dataset: str, find: Find, required: Collection[str] = ()) -> None:
         self.dataset = dataset
         self._delta = delta
-        self._storage = delta.storage
+        # A copy may be from before another erasure, whose people it would bring back.
+        self._storage = delta.storage.uncached
         self._work = work
         self._find = find
         self._required = required

@@ -32,7 +32,7 @@ class Earlier:
 class Flight:
     def __init__(self, storage: Storage, files: RowFiles, scratch: Path, peers: Peers) -> None:
         self._files = files
-        self._storage = storage
+        self._storage = storage.uncached
         self._scratch = scratch
         self._peers = peers
         peers.on("statements", lambda _: self._statements_here())

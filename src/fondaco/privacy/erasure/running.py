@@ -148,6 +148,7 @@ class Runner:
             if changed or target.table.id not in work.clean:
                 self._parts.stored.clear_cache(work, target)
                 work.clean.add(target.table.id)
+        self._parts.stored.end_round(work)
         return has_changed
 
     def _finish(self, tx: Transaction, row: ErasureRow, work: Work) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from fondaco.privacy.erasure import rows
@@ -29,6 +29,8 @@ _LOCK_SECONDS = 2
 
 class Stored:
     def __init__(self, machinery: Machinery, delta: Delta, flusher: Flusher, filler: Filler, records: Records) -> None:
+        # A hook: has every node drop the copies that it keeps of a bucket's files.
+        self.begin_epoch: Callable[[], None] = lambda: None
         self._machinery = machinery
         self._delta = delta
         self._flusher = flusher
@@ -61,6 +63,11 @@ class Stored:
         if raw_of(target.table.id) in work.progress.changed:
             self._filler.forget(target.table, work.terms.are_in)
 
+    def end_round(self, work: Work) -> None:
+        """Statements that start after this cannot read the people from any node's copy of a rewritten file."""
+        if work.progress.changed:
+            self.begin_epoch()
+
     def _clear_table(self, work: Work, target: Target, files: Files) -> bool:
         is_held = any(next(files.search_unused(name), None) for name in files.names())
         transaction = self._machinery.new_transaction()
@@ -77,7 +84,7 @@ class Stored:
             self._wait_for(_ended(transaction))
             if files.dataset in work.progress.changed:
                 # The sizes of older versions' files have changed.
-                self._machinery.files.at.cache_clear()
+                self._machinery.files.forget_sizes()
 
     def _replace_files(self, target: Target, files: Files) -> bool:
         """As a new version, so that a transaction which has read the table cannot write the people back."""
