@@ -20,6 +20,8 @@ def service(kind):
 
 
 def services():
+    # A library that is handed an s3:// address by mistake must not look for it on the internet.
+    os.environ["AWS_ENDPOINT_URL"] = service(SeaweedServer).endpoint
     return [service(PostgresServer), service(SeaweedServer)]
 
 
