@@ -134,7 +134,9 @@ class SeaweedServer(_Service):
             "s3.localSocket": self.folder / "s3.sock",
             "filer.localSocket": self.folder / "filer.sock",
         }
-        self._launch([self._program, "server", *(f"-{name}={value}" for name, value in options.items())], self._probe)
+        command = [self._program, "server", *(f"-{name}={value}" for name, value in options.items())]
+        # One volume for each bucket, rather than seven.
+        self._launch(command, self._probe, env=os.environ | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"})
 
     def stop(self):
         self.process.kill()
@@ -150,8 +152,10 @@ class SeaweedServer(_Service):
 
     def _probe(self):
         self.fs.create_dir(self.BUCKET)
-        with self.fs.open_output_stream(f"{self.BUCKET}/ready") as file:
-            file.write(b"ready" * 1000)
+        # Once it has its first file, it holds up further writes until it is 15 seconds old.
+        for _ in range(2):
+            with self.fs.open_output_stream(f"{self.BUCKET}/ready") as file:
+                file.write(b"ready" * 1000)
 
 
 def new_installation(postgres, s3):
