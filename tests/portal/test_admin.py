@@ -56,6 +56,10 @@ def test_a_table_is_closed_to_strangers_and_administrators(owner, stranger, who)
     assert visitor.post("/admin/tokens", principal=colleague.name).status_code == 403
 
 
+def test_the_operator_sees_the_nodes(node):
+    assert "ingest, query, background" in words(Visitor(node.operator).get("/admin/nodes"))
+
+
 def test_an_ordinary_user_is_offered_only_what_they_may_do(owner):
     visitor = Visitor(owner.new_user("analyst"))
     owner.new_account("loader")
@@ -70,6 +74,7 @@ def test_an_ordinary_user_is_offered_only_what_they_may_do(owner):
     for answer in (
         visitor.get("/admin/tenants"),
         visitor.get("/admin/issuers"),
+        visitor.get("/admin/nodes"),
         visitor.post("/admin/tenants", name="mine"),
         visitor.post("/admin/people/invite", name="friend"),
         visitor.post("/admin/people/role", name="analyst", admin="true"),

@@ -3,6 +3,7 @@
 from fondaco.app.directory import CannotStart, DataDirectory
 from fondaco.core.errors import Conflict
 from fondaco.core.peers.alone import Peers
+from fondaco.core.peers.installation import require_same
 from fondaco.core.settings import Settings
 from fondaco.core.store import Store
 from fondaco.core.vault import Vault
@@ -14,7 +15,6 @@ def open_peers(settings: Settings, store: Store, directory: DataDirectory, vault
     if not settings.database_url:
         alone = Peers(settings.node, store.clock)
         return alone, Locks(settings.sql.lock_seconds, alone)
-    from fondaco.core.peers.installation import require_same
     from fondaco.core.peers.together import SharedPeers
     from fondaco.sql.shared_locks import SharedLocks
 

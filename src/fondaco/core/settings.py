@@ -198,11 +198,13 @@ class S3Settings(Section, frozen=True):
 class NodeSettings(Section, frozen=True):
     name: str | None = Field(default=None, max_length=100, description="For lists of nodes. By default the host's.")
     roles: Annotated[tuple[Role, ...], NoDecode, BeforeValidator(_split)] = Field(
-        default=ROLES, min_length=1, description="What the node is for, separated by commas."
+        default_factory=lambda: ROLES, min_length=1, description="What the node is for, separated by commas."
     )
     drain_seconds: float = Field(default=10, ge=0, description="Time for which a stopping node serves on, unhealthy.")
     target_queries: int = Field(default=4, gt=0, description="Queries in progress that call for one query node.")
-    target_ingest_mb: float = Field(default=50, gt=0, description="Events a second that call for one ingest node.")
+    target_ingest_mb: float = Field(
+        default=50, gt=0, description="MB of events a second that call for one ingest node."
+    )
     target_kafka_lag: int = Field(default=1_000_000, gt=0, description="Kafka lag that calls for one ingest node.")
     target_backlog_mb: float = Field(default=1024, gt=0, description="Backlog that calls for one background node.")
     lease_seconds: float = Field(default=30, ge=1, description="Silence after which a node loses its work and locks.")
