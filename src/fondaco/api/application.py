@@ -16,6 +16,7 @@ from fondaco.api.routes import (
     advice,
     agreements,
     assets,
+    backups,
     contracts,
     costs,
     delta_sharing,
@@ -106,6 +107,7 @@ def create_api(
         sessions,
         sso,
         notifications,
+        backups,
         nodes,
         operations,
     ):

@@ -12,6 +12,7 @@ from fondaco.access.ownership import Ownership
 from fondaco.access.review import Review
 from fondaco.advisor.service import Advisor
 from fondaco.api.read_only import READING_ROUTES
+from fondaco.backups.service import Backups
 from fondaco.core.notifications.service import Notifications
 from fondaco.core.settings import Settings
 from fondaco.governed.browsing import Browsing
@@ -70,6 +71,7 @@ class Services:
     groups: Groups
     sso: SingleSignOn
     audit: Audit
+    backups: Backups
     nodes: Nodes
     notifications: Notifications
     grants: Grants

@@ -1,10 +1,14 @@
 """Where an installation keeps its data: in the data directory, or in PostgreSQL and a bucket."""
 
+from contextlib import ExitStack, closing
 from importlib.util import find_spec
 
 from fondaco.app.directory import CannotStart, DataDirectory
+from fondaco.backups import upgrades
+from fondaco.backups.target import mark_in
+from fondaco.core.clock import Clock
 from fondaco.core.database import Database, UnfitDatabase
-from fondaco.core.migrations import migrate
+from fondaco.core.migrations import format_of, latest_format, migrate, migrate_together
 from fondaco.core.settings import MB, Settings
 from fondaco.core.sqlite import Sqlite
 from fondaco.tables.storage import Storage
@@ -12,9 +16,38 @@ from fondaco.tables.storage import Storage
 
 def open_database(settings: Settings, name: str) -> Database:
     """`control` or `inbox`, in this version's format."""
-    database = connect(settings, name)
-    migrate(database, name)
+    require_not_moved(settings)
+    with ExitStack() as on_failure:
+        database = on_failure.enter_context(closing(connect(settings, name)))
+        require_finished(database)
+        with database.read() as db:
+            found = format_of(db, name)
+        if found is None:
+            migrate(database, name)
+        elif found != latest_format(name):
+            _upgrade(settings)
+        on_failure.pop_all()
     return database
+
+
+def require_not_moved(settings: Settings) -> None:
+    if not settings.database_url and (note := DataDirectory(settings.data).moved).exists():
+        raise CannotStart(
+            f"This installation has moved to PostgreSQL and {note.read_text().strip()}. Set FONDACO_DATABASE_URL and "
+            f"FONDACO_STORAGE_URL. To go back, and lose all that has happened there, remove {note}."
+        )
+
+
+def require_finished(database: Database) -> None:
+    with database.read() as db:
+        if mark_in(db) is not None:
+            raise CannotStart("A `fondaco restore` or `fondaco migrate` to this place has not finished. Run it again.")
+
+
+def _upgrade(settings: Settings) -> None:
+    with closing(connect(settings, "control")) as control, closing(connect(settings, "inbox")) as inbox:
+        both = {"control": control, "inbox": inbox}
+        migrate_together(both, lambda: upgrades.keep_copy(both, open_storage(settings).uncached, Clock().now()))
 
 
 def connect(settings: Settings, name: str) -> Database:

@@ -20,6 +20,9 @@ class DataDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().resolve()
         self.token = self.path / "token"
+        self.key_file = self.path / "secret-key"
+        # It is there once the installation has gone on in PostgreSQL and S3.
+        self.moved = self.path / "moved"
         self._lock: int | None = None
 
     def claim(self) -> None:
@@ -50,6 +53,12 @@ class DataDirectory:
 
     def vault(self, given_key: SecretStr | None) -> Vault:
         return Vault(given_key.get_secret_value() if given_key else self._kept("secret-key", secrets.token_hex(32)))
+
+    def secret_key(self, given_key: SecretStr | None) -> str | None:
+        """The one in use. Unlike `vault`, it makes none."""
+        if given_key:
+            return given_key.get_secret_value()
+        return self.key_file.read_text().strip() if self.key_file.exists() else None
 
     def _kept(self, name: str, first: str) -> str:
         path = self.path / name

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, func, select
 from fondaco.access.schema import grants
 from fondaco.access.schema import scans as scanned
 from fondaco.advisor.schema import advice
+from fondaco.backups import upgrades
 from fondaco.core.database import Database
 from fondaco.core.notifications.schema import channels, deliveries, notifications
 from fondaco.core.schema import audit
@@ -88,6 +89,7 @@ def wire_erasure(
         *_texts(*databases),
     ]
     holders.append(_Cache("shared copies", lambda work: platform.sharing.copies.erase(work.table_ids)))
+    holders.append(_Cache("the copy made before an upgrade", lambda _work: upgrades.discard_copy(delta.storage)))
     planner = Planner(store, suppressions.key, scans.personal_paths)
     flight = Flight(delta.storage, machinery.files, platform.directory.path / "scratch", platform.peers)
     parts = Parts(store, vault, planner, suppressions, stored, flight, records, databases, holders)

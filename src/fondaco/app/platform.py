@@ -19,6 +19,8 @@ from fondaco.app.erasure import wire_erasure
 from fondaco.app.joining import open_peers
 from fondaco.app.kafka.supervisor import KafkaProcess
 from fondaco.app.operator import renew_token_file
+from fondaco.backups.models import Installation
+from fondaco.backups.service import Backups
 from fondaco.core.clock import Clock
 from fondaco.core.errors import StorageFailed, Unavailable
 from fondaco.core.jobs import Job, Jobs
@@ -178,6 +180,7 @@ class Platform:
             tokens=tokens,
             sessions=Sessions(store, tokens, settings.identity),
             audit=Audit(store),
+            backups=self._backups(),
             nodes=Nodes(peers, store, inbox, queries.active, settings),
             ownership=Ownership(store),
             review=Review(store),
@@ -225,6 +228,13 @@ class Platform:
         self.services.tenants.bootstrap()
         self._renew_token_file()
 
+    def _backups(self) -> Backups:
+        given_key, databases = self.settings.secret_key, {"inbox": self.inbox_database, "control": self.store.database}
+        key = self.directory.secret_key(given_key) or ""
+        return Backups(
+            self.store, Installation(databases, self.delta.storage.uncached, key, not given_key), self.settings
+        )
+
     def _transformer(self) -> Transformer:
         store, inbox, delta, settings = self.store, self.inbox, self.delta, self.settings.typing
         self._shredders = Workers(settings.workers)
@@ -265,6 +275,7 @@ class Platform:
             *self.usage.jobs(asyncio.get_running_loop()),
             *self.services.market.jobs(),
             *self.services.sharing.jobs(),
+            *self.services.backups.jobs,
             *(self.epochs.jobs() if self.epochs else ()),
         ):
             self.jobs.start(job)
@@ -314,6 +325,7 @@ class Platform:
     def _keep_house(self, _stopping: threading.Event) -> None:
         self.inbox.expire_receipts()
         self.usage_log.expire()
+        self.services.backups.expire_upgrade_copy()
 
     def _renew_token_file(self) -> None:
         lifetime = timedelta(days=self.settings.identity.token_days)

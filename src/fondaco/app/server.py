@@ -39,7 +39,7 @@ Ready = Callable[[Addresses], None]
 class Server(uvicorn.Server):
     def __init__(self, settings: Settings, on_ready: Ready, clock: Clock | None = None) -> None:
         """`on_ready` is called once HTTP and Postgres are served. It must not block the event loop."""
-        tls = _tls(settings)
+        tls = tls_context(settings)
         with ExitStack() as on_failure:
             self._listener = on_failure.enter_context(_listen(settings, settings.port))
             postgres = on_failure.enter_context(_listen_for_postgres(settings))
@@ -147,7 +147,7 @@ def serve(settings: Settings, on_ready: Ready) -> None:
     log.info("stopped")
 
 
-def _tls(settings: Settings) -> ssl.SSLContext | None:
+def tls_context(settings: Settings) -> ssl.SSLContext | None:
     if not settings.tls_cert:
         if settings.tls_key:
             raise CannotStart("A TLS key needs its certificate: give --tls-cert too.")

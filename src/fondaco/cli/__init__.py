@@ -69,6 +69,10 @@ COMMANDS = {
     "audit": "See who changed what.",
     "nodes": "See the nodes, their load, and how many are wanted.",
     "server": "Check the server's health and metrics.",
+    "backup": "Back up an installation, running or not.",
+    "restore": "Restore a backup into an empty place.",
+    "migrate": "Move an installation to PostgreSQL and S3.",
+    "doctor": "Check settings, services and what is stored.",
 }
 
 

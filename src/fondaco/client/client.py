@@ -15,6 +15,7 @@ from fondaco.client.nouns.advice import Advice
 from fondaco.client.nouns.agreements import Agreements
 from fondaco.client.nouns.assets import Assets
 from fondaco.client.nouns.audit import Audit
+from fondaco.client.nouns.backups import Backups
 from fondaco.client.nouns.contracts import Contracts
 from fondaco.client.nouns.costs import Budgets, Costs
 from fondaco.client.nouns.discovery import Discovery
@@ -93,6 +94,7 @@ class Client:
         self.budgets = Budgets(api)
         self.costs = Costs(api)
         self.erasures = Erasures(api)
+        self.backups = Backups(api)
         self.folders = Folders(api)
         self.grants = Grants(api)
         self.groups = Groups(api)

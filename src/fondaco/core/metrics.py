@@ -25,3 +25,4 @@ POSTGRES_CONNECTIONS = Gauge("fondaco_postgres_connections", "Connections over t
 REFUSALS = Counter("fondaco_refusals", "Requests answered with an error.", ["code"])
 USAGE_DROPPED = Counter("fondaco_usage_dropped", "Usage records that found no room while they could not be stored.")
 JOB_FAILURES = Counter("fondaco_job_failures", "Failed rounds of background work.", ["job"])
+LAST_BACKUP = Gauge("fondaco_last_backup_timestamp_seconds", "When the server last finished a backup.")

@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field, SecretStr, model_validat
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MB = 1024 * 1024
+DEFAULT_DATA = Path("fondaco-data")
 Role = Literal["ingest", "query", "background"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
@@ -211,10 +212,23 @@ class NodeSettings(Section, frozen=True):
     database_connections: int = Field(default=24, ge=15, description="Connections that a node keeps to PostgreSQL.")
 
 
+class BackupSettings(Section, frozen=True):
+    destination: str | None = Field(
+        default=None,
+        pattern=r"^(s3://[^/\s]+(/\S*)?|[^:]+)$",
+        description="A folder or s3://bucket/prefix for backups.",
+    )
+    schedule: str | None = Field(default=None, description="When to make one, as cron in UTC.")
+    keep: int = Field(default=7, ge=1, description="Backups that are kept there.")
+    erased_days: float = Field(
+        default=7, ge=0, le=36_500, description="How long after an erasure the backups from before it are kept."
+    )
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FONDACO_", env_nested_delimiter="__", frozen=True)
 
-    data: Path = Field(default=Path("fondaco-data"), description="The data directory.")
+    data: Path = Field(default=DEFAULT_DATA, description="The data directory.")
     database_url: SecretStr | None = Field(default=None, description="PostgreSQL, in place of the directory's SQLite.")
     storage_url: str | None = Field(
         default=None, pattern=r"^s3://[^/\s]+(/\S*)?$", description="A bucket and prefix, in place of its tables."
@@ -239,6 +253,7 @@ class Settings(BaseSettings):
 
     s3: S3Settings = S3Settings()
     node: NodeSettings = NodeSettings()
+    backups: BackupSettings = BackupSettings()
     identity: IdentitySettings = IdentitySettings()
     streams: StreamSettings = StreamSettings()
     files: FileSettings = FileSettings()
@@ -265,6 +280,12 @@ class Settings(BaseSettings):
             )
         if not self.database_url and set(self.node.roles) != set(ROLES):
             raise ValueError("Without FONDACO_DATABASE_URL a node is alone, and needs all of FONDACO_NODE__ROLES")
+        return self
+
+    @model_validator(mode="after")
+    def _has_place_for_backups(self) -> Self:
+        if self.backups.schedule and not self.backups.destination:
+            raise ValueError("FONDACO_BACKUPS__SCHEDULE needs FONDACO_BACKUPS__DESTINATION")
         return self
 
     def in_the_clear(self) -> str:

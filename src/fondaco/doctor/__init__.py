@@ -1,0 +1,1 @@
+"""Checks an installation from outside, whether or not it is running, and changes nothing."""

@@ -1,0 +1,49 @@
+"""What the installation depends on besides its own stores: registered clusters, its other nodes, and its backups."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from sqlalchemy import select
+
+from fondaco.backups import facts
+from fondaco.backups.place import Place
+from fondaco.backups.service import schedule_of
+from fondaco.core.clock import Clock
+from fondaco.core.database import Database
+from fondaco.core.errors import FondacoError, NotFound
+from fondaco.core.settings import Settings
+from fondaco.core.vault import Vault
+from fondaco.doctor.findings import Problem, warning
+from fondaco.sources.kafka.brokers import Brokers, client_settings
+from fondaco.sources.kafka.schema import clusters
+from fondaco.tasks import cron
+
+
+def kafka_problems(control: Database, vault: Vault) -> Iterator[Problem]:
+    with control.read() as db:
+        registered = db.execute(select(clusters).order_by(clusters.c.name)).all()
+    for cluster in registered:
+        try:
+            Brokers(client_settings(cluster, vault)).check()
+        except FondacoError as error:
+            yield Problem(f"{cluster.name}: {error}", "Bring it back, or correct it with `fondaco kafka add`.")
+
+
+def backup_problems(control: Database, settings: Settings) -> Iterator[Problem]:
+    assert settings.backups.destination
+    make_one = f"Run: fondaco backup {settings.backups.destination}"
+    try:
+        place = Place.at(settings.backups.destination, settings.s3)
+        ids, found = place.ids(), place.manifests()
+    except NotFound:
+        ids, found = set(), []
+    for each in sorted(ids - {each.id for each in found} & place.ids() if ids else ()):
+        yield warning(f"The manifest of backup {each} is damaged.", "Delete it, so that old files are removed again.")
+    if not found:
+        yield warning("There is no backup yet.", make_one)
+        return
+    due_at = cron.next_time(schedule, "UTC", found[0].at) if (schedule := schedule_of(settings)) else None
+    if due_at and due_at < Clock().now() - timedelta(hours=6):
+        yield warning(f"The newest backup is of {found[0].at:%Y-%m-%d %H:%M} UTC, and the next is overdue.", make_one)
+    if found[0].erasures.ended < facts.erasures_in(control).ended:
+        yield warning("Even the newest backup holds people who have been erased since.", make_one)
