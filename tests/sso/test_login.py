@@ -11,6 +11,7 @@ from msgspec.structs import replace
 import fondaco
 from fondaco import Client
 from fondaco.client import InvalidInput, Misconfigured, Unauthenticated, Unreachable, local, login_issuer, login_store
+from tests.harness import eventually
 
 
 @pytest.fixture
@@ -164,6 +165,7 @@ def test_what_is_explicit_comes_before_a_login_and_that_before_a_local_server(
     node, owner, stranger, start_process, monkeypatch
 ):
     nearby = start_process()
+    eventually(local.running)
     assert Client().url == nearby.url
     fondaco.login(f"{node.url}/", token=owner.token)
     assert Client().whoami().name == Client(node.url).whoami().name == owner.name
