@@ -91,7 +91,9 @@ def wire_erasure(
     holders.append(_Cache("shared copies", lambda work: platform.sharing.copies.erase(work.table_ids)))
     holders.append(_Cache("the copy made before an upgrade", lambda _work: upgrades.discard_copy(delta.storage)))
     planner = Planner(store, suppressions.key, scans.personal_paths)
-    flight = Flight(delta.storage, machinery.files, platform.directory.path / "scratch", platform.peers)
+    flight = Flight(
+        delta.storage, machinery.files, platform.directory.path / "scratch", platform.pool.sessions, platform.peers
+    )
     parts = Parts(store, vault, planner, suppressions, stored, flight, records, databases, holders)
     parts.holders.extend(_definitions(store.database))
     parts.holders.append(ContractedKeys(store, transformer.registry, platform.filler))

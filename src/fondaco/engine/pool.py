@@ -34,6 +34,8 @@ class WorkerPool:
     def __init__(self, scratch: Path, idle_seconds: float, max_idle: int = 8) -> None:
         # Set where tables' files are not on this machine.
         self.new_loan: Callable[[], Loan] | None = None
+        # The names of the sessions in progress, which are those of their folders if they have any.
+        self.sessions: set[str] = set()
         self._scratch = scratch.absolute()
         self._idle_seconds = idle_seconds
         self._max_idle = max_idle
@@ -75,10 +77,12 @@ class WorkerPool:
         worker = self._take_idle(assignment) or await self._take_spare()
         scratch = self._scratch / f"query-{next(self._numbers)}"
         session = Session(worker, limits, scratch, self.new_loan)
+        self.sessions.add(scratch.name)
         try:
             yield session
         finally:
             session.end()
+            self.sessions.discard(scratch.name)
             self._release(worker, assignment)
             if session.used_scratch:
                 removal = asyncio.to_thread(shutil.rmtree, scratch, ignore_errors=True)

@@ -30,7 +30,8 @@ class Earlier:
 
 
 class Flight:
-    def __init__(self, storage: Storage, files: RowFiles, scratch: Path, peers: Peers) -> None:
+    def __init__(self, storage: Storage, files: RowFiles, scratch: Path, sessions: set[str], peers: Peers) -> None:
+        self._sessions = sessions
         self._files = files
         self._storage = storage.uncached
         self._scratch = scratch
@@ -52,7 +53,7 @@ class Flight:
 
     def _statements_here(self) -> list[str]:
         """The folders of the workers themselves are kept between statements."""
-        return [each.name for each in self._scratch.glob("*") if not each.name.startswith("worker-")]
+        return [*self._sessions, *(each.name for each in self._scratch.glob("*") if not each.name.startswith("worker-"))]
 
     def _obstacle(self, work: Work, earlier: Earlier) -> str | None:
         if earlier.statements and earlier.statements & self.now().statements:
