@@ -6,12 +6,12 @@ import httpx
 import psutil
 import pytest
 import trustme
-from deltalake import DeltaTable
 
 from fondaco.app.directory import CannotStart
 from fondaco.app.operator import recover_token
 from fondaco.core.settings import Settings
 from tests.harness import MovableClock, User, eventually
+from tests.stored import stock_table
 
 
 def test_the_token_file_is_private_and_renewed_before_it_expires(start_node):
@@ -67,7 +67,7 @@ def test_shutdown_finishes_requests_flushes_and_leaves_no_process(start_process)
     assert server.process.wait(60) == 0
     assert workers
     assert not any(worker.is_running() for worker in workers)
-    assert len(DeltaTable(location).to_pyarrow_table(engine="datafusion")) == 1
+    assert len(stock_table(location).to_pyarrow_table(engine="datafusion")) == 1
     assert {"ready", "request", "stopped"} <= {record["event"] for record in server.records()}
     assert "hush" not in server.log.read_text()
     assert user.token not in server.log.read_text()

@@ -2,6 +2,7 @@ import socket
 
 import pytest
 
+from tests import shapes
 from tests.folders.following import Following, numbers, register
 from tests.harness import eventually, refused
 from tests.s3 import ACCESS_KEY, REGION, SECRET_KEY
@@ -66,7 +67,7 @@ def test_a_secret_is_never_shown_and_does_not_follow_a_new_address(node, owner, 
     with refused("invalid_request"):
         register(node.operator, bucket.url, owner, name=name, **without | {"endpoint": "http://localhost:1"})
     assert SECRET_KEY not in str([node.operator.call("GET", route) for route in ("/locations", "/audit")])
-    assert not any(SECRET_KEY.encode() in path.read_bytes() for path in (node.data / "databases").iterdir())
+    assert SECRET_KEY.encode() not in shapes.control_store_of(node.data)
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from fondaco.client import Conflict, NotFound
+from tests.stored import stored
 
 
 def test_publish_find_ask_approve_query(node, owner, stranger, seller, buyer):
@@ -27,12 +28,12 @@ def test_publish_find_ask_approve_query(node, owner, stranger, seller, buyer):
     buyer.agreements.request(product.name, "Planning", timedelta(days=30))
 
     (asked,) = (each for each in seller.notifications.list() if each.kind == "agreement.requested")
-    files = set((node.data / "tables").glob("*/rows/*.parquet"))
+    files = stored(node, "*/rows/0*.parquet")
     seller.agreements.approve(asked.details["agreement"])
 
     with psycopg.connect(stranger.dsn) as connection:
         assert connection.execute(f"FROM {dataset.table} ORDER BY id DESC").fetchone() == (2, 20, "***")
-    assert set((node.data / "tables").glob("*/rows/*.parquet")) <= files
+    assert stored(node, "*/rows/0*.parquet") <= files
     assert str(seller.agreements.statement("provider").totals["USD"]) == "0.25"
     buyer.discovery.rate(product.name, 5)
     assert buyer.products.get(product.name).rating == 5

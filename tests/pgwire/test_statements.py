@@ -10,6 +10,7 @@ import pytest
 from psycopg.pq import TransactionStatus
 
 from tests.pgwire.clients import fails, one, psql, with_asyncpg
+from tests.stored import stored
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -125,7 +126,7 @@ def test_described_columns_are_those_that_arrive(user):
 
 def test_executemany_writes_few_files_and_all_rows(node, user, pg):
     pg.execute("CREATE TABLE many (n BIGINT NOT NULL, day DATE, note TEXT DEFAULT 'none')")
-    before = len(list(node.data.rglob("*.parquet")))
+    before = len(stored(node, "*.parquet"))
     rows = [(n * 100, date(2030, 1, 1) if n % 2 else None) for n in range(1000)]
     with pg.cursor() as cursor:
         cursor.executemany("INSERT INTO many (n, day) VALUES (%s, %s)", rows)
@@ -136,7 +137,7 @@ def test_executemany_writes_few_files_and_all_rows(node, user, pg):
     assert pg.execute("SELECT n, day FROM many WHERE note = 'none' ORDER BY n").fetchall() == sorted(
         rows * 2, key=lambda row: row[0]
     )
-    assert len(list(node.data.rglob("*.parquet"))) - before < 20
+    assert len(stored(node, "*.parquet")) - before < 20
 
 
 def test_inserts_that_read_see_the_rows_before_them(pg):

@@ -9,17 +9,46 @@ import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 
+import psycopg
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from fondaco.core.settings import S3Settings
+from fondaco.tables.bucket import Bucket
+from tests import shapes
+
 
 def remains(data, *markers):
-    wanted, found = [each.lower().encode() for each in markers], []
+    def holds(texts):
+        return any(marker in text.lower().replace(b"\0", b"") for text in texts for marker in wanted)
+
+    wanted = [each.lower().encode() for each in markers]
+    found = [name for name, cells in _elsewhere(shapes.settings_for(data)) if holds(cells)]
     for path in sorted(data.rglob("*")):
         with suppress(FileNotFoundError, IsADirectoryError):
-            if any(marker in text.lower().replace(b"\0", b"") for text in decoded(path) for marker in wanted):
+            if holds(decoded(path)):
                 found.append(str(path.relative_to(data)))
     return found
+
+
+def _elsewhere(settings):
+    """The bucket's files and the rows of PostgreSQL's tables."""
+    if not settings:
+        return
+    bucket = Bucket(settings["storage_url"], S3Settings(**settings["s3"]))
+    for key, _ in bucket.walk(""):
+        with suppress(FileNotFoundError):
+            yield key, _unpacked(bucket.read(key))
+    with psycopg.connect(settings["database_url"], autocommit=True) as db:
+        for place in db.execute("SELECT schemaname, tablename FROM pg_tables WHERE schemaname ~ '^fondaco'").fetchall():
+            yield ".".join(place), _cells(place[1], db.execute('SELECT * FROM "{}"."{}"'.format(*place)))
+
+
+def _cells(table, rows):
+    for row in rows:
+        size = row[-2] if table == "entries" else None
+        for cell in row:
+            yield from _unpacked(cell if isinstance(cell, bytes) else str(cell).encode(), size)
 
 
 def decoded(path):
@@ -33,10 +62,7 @@ def decoded(path):
                 Path(folder, each.name).write_bytes(_read_apart(each))
             with closing(sqlite3.connect(Path(folder, path.name))) as db:
                 for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-                    for row in db.execute(f'SELECT * FROM "{table}"'):
-                        size = row[-2] if table == "entries" else None
-                        for cell in row:
-                            yield from _unpacked(cell if isinstance(cell, bytes) else str(cell).encode(), size)
+                    yield from _cells(table, db.execute(f'SELECT * FROM "{table}"'))
 
 
 def _read_apart(path):

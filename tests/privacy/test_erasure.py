@@ -4,7 +4,6 @@ import threading
 
 import psycopg
 import pytest
-from deltalake import DeltaTable
 
 from fondaco import Client
 from fondaco.access.masks import pass_to_owner
@@ -13,6 +12,7 @@ from fondaco.tables import catalog
 from fondaco.tables.schema import tables
 from tests.harness import eventually, ndjson, refused
 from tests.privacy.remains import remains
+from tests.stored import stock_table
 
 
 @pytest.fixture
@@ -27,13 +27,17 @@ def client(owner):
         yield connected
 
 
-def folder_of(node, name, part):
+def dataset_of(node, name, part):
     with node.platform.store.read() as db:
-        return node.data / "tables" / catalog.where(db, tables.c.name == name)[0].id / part
+        return f"{catalog.where(db, tables.c.name == name)[0].id}/{part}"
+
+
+def folder_of(node, name, part):
+    return node.platform.delta.storage.location(dataset_of(node, name, part))
 
 
 def stock(folder, column, version=None):
-    table = DeltaTable(folder, version)
+    table = stock_table(folder, version)
     rows = table.to_pyarrow_table(engine="datafusion")
     assert table.count() == len(rows)
     return sorted(rows[column].to_pylist())
@@ -220,7 +224,7 @@ def test_ingest_goes_on_with_nothing_lost_or_doubled(node, owner, client, orders
                 owner.flush(orders)
                 node.platform.upkeep.compact(dataset, True, stop)
 
-    dataset = str(folder_of(node, orders, "raw").relative_to(node.data / "tables"))
+    dataset = dataset_of(node, orders, "raw")
     sender = threading.Thread(target=send)
     sender.start()
     try:
@@ -290,7 +294,7 @@ def test_events_are_screened_before_the_lock_and_again_if_the_screen_has_changed
     email, inbox = f"{ann}@example.org", node.platform.inbox
     receipt = client.erasures.erase(email)
     owner.send(orders, [{"email": email}])
-    dataset = str(folder_of(node, orders, "raw").relative_to(node.data / "tables"))
+    dataset = dataset_of(node, orders, "raw")
     append = Append(dataset, [json.dumps({"email": email}).encode()], 50, owner.name)
     inbox.screening.prepare([append])
     assert append.ahead[2] == 1

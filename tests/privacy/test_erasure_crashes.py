@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -5,6 +6,7 @@ import pytest
 
 from fondaco import Client
 from fondaco.privacy.erasure.running import Runner
+from tests import shapes
 from tests.privacy.remains import remains
 
 DYING = """
@@ -35,9 +37,11 @@ def test_an_erasure_goes_on_after_kills(start_node, monkeypatch, request):
         erasure = owner.call("POST", "/erasures", {"people": [{"identifiers": [{"value": "marker@example.org"}]}]})
         node.stop()
     assert not [each for each in remains(node.data, "marker") if "control" in each]
+    variables = os.environ | {"SHAPE": ""} | shapes.as_variables(shapes.settings_for(node.data))
     for moment in MOMENTS:
         command = [sys.executable, "-c", DYING, node.data, *moment]
-        assert subprocess.run(command, cwd=request.config.rootpath, capture_output=True, check=False).returncode == -9
+        ended = subprocess.run(command, cwd=request.config.rootpath, env=variables, capture_output=True, check=False)
+        assert ended.returncode == -9
 
     owner = start_node().operator
     with Client(owner.url, owner.token) as client:

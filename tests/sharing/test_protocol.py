@@ -1,7 +1,6 @@
 import json
 import threading
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
@@ -11,6 +10,7 @@ from fondaco.tables import catalog
 from fondaco.tables.names import TableName
 from tests.harness import eventually
 from tests.sharing.conftest import Sharer, fetch, rows_at, share_orders
+from tests.stored import stored
 
 ITALIAN = [{"id": 0, "country": "IT"}, {"id": 2, "country": "IT"}]
 
@@ -131,9 +131,9 @@ def test_erasure_removes_copies_whatever_their_links(node, owner, client, sharer
     owner.send(stream := owner.stream(), [{"user": "zq-4711-ann"}, {"user": "zq-4712-bob"}])
     client.shares.add("italy", [stream])
     file = sharer.lines(address := f"{owner.tenant}-italy.sales.orders")[2]["file"]
-    assert (kept := Path(node.data, "tables", "shared", f"{file['id']}.parquet")).exists()
+    assert stored(node, kept := f"shared/{file['id']}.parquet")
     client.erasures.erase({"user": "zq-4711-ann"})
-    assert (fetch(file["url"]).status_code, kept.exists()) == (403, False)
+    assert (fetch(file["url"]).status_code, stored(node, kept)) == (403, set())
     assert [row["user"] for row in sharer.rows(address)] == ["zq-4712-bob"]
 
 
@@ -166,7 +166,7 @@ def test_links_expire_and_copies_are_bounded_and_cleaned_up(start_node):
     node = start_node(sharing={"tenant_copies_mb": 600 / 2**20}, public_url="https://data.example")
     owner = node.operator.new_tenant()
     bank, address = share_orders(owner)
-    sharer, folder = Sharer(node.url, bank.token), node.data / "tables" / "shared"
+    sharer = Sharer(node.url, bank.token)
     link = sharer.link(address).replace("https://data.example", node.url, 1)
     assert link.startswith(node.url)
     assert rows_at(link) == ITALIAN
@@ -178,10 +178,10 @@ def test_links_expire_and_copies_are_bounded_and_cleaned_up(start_node):
     owner.sql("UPDATE marts.orders SET id = 4 WHERE id = 2")
     node.clock.advance(minutes=31)
     assert fetch(link).status_code == 403
-    assert [f"{sharer.lines(address)[2]['file']['id']}.parquet"] == [each.name for each in folder.iterdir()]
+    assert {f"shared/{sharer.lines(address)[2]['file']['id']}.parquet"} == stored(node, "shared/*")
     node.clock.advance(days=2)
     node.platform.sharing.copies.tidy()
-    assert not list(folder.iterdir())
+    assert not stored(node, "shared/*")
 
 
 def test_a_reader_who_polls_leaves_room_for_others(start_node):

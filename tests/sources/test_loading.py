@@ -10,6 +10,7 @@ import pytest
 from fondaco.core.errors import StorageFailed
 from fondaco.sources import loader
 from tests.harness import eventually, ndjson, refused
+from tests.stored import stored
 
 TABLE = b"Orders\n\nid;price\n1;1,50\n2;20\n"
 PAYLOADS = ['{"id":1,"price":1.50}', '{"id":2,"price":20}']
@@ -32,7 +33,7 @@ def spooled(node):
 
 
 def stored_files(node):
-    return set((node.data / "tables").glob("*/raw/*.parquet"))
+    return stored(node, "*/raw/0*.parquet")
 
 
 def start_upload(user, stream, declared_bytes, sent=b""):

@@ -3,11 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from deltalake import DeltaTable
 from sqlalchemy import select
 
 from fondaco.tables.schema import tables
 from tests.harness import eventually, refused
+from tests.stored import stock_table
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def stock(owner):
 def delta_of(node, name):
     with node.platform.store.read() as db:
         table_id = db.scalar(select(tables.c.id).where(tables.c.name == name, tables.c.dropped_at.is_(None)))
-    return DeltaTable(node.platform.delta.storage.location(f"{table_id}/rows"))
+    return stock_table(node.platform.delta.storage.location(f"{table_id}/rows"))
 
 
 def test_insert_update_delete_and_truncate(owner, stock):

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from deltalake import DeltaTable
 
 from fondaco.streams.flusher import Flusher
 from tests.harness import Refused, eventually, refused
+from tests.stored import stock_table
 
 RESTLESS = {
     "FONDACO_STREAMS__FLUSH_SECONDS": "0.02",
@@ -72,7 +72,7 @@ def test_kill_9_under_load_neither_loses_nor_doubles(start_process, seed):
         assert {tag: rows for tag, rows in found.items() if tag not in unknown} == acknowledged[stream]
         assert set(found.values()) <= {(1, 1), (20, 20), (1500, 1500)}
         user.flush(stream)
-        ids = DeltaTable(user.call("GET", f"/streams/{stream}")["location"]).to_pyarrow_table(
+        ids = stock_table(user.call("GET", f"/streams/{stream}")["location"]).to_pyarrow_table(
             engine="datafusion", columns=["_id"]
         )["_id"]
         assert sorted(ids.to_pylist()) == list(range(1, sum(rows for rows, _ in found.values()) + 1))

@@ -2,9 +2,9 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from deltalake import DeltaTable
 
 from tests.harness import Refused, refused, shared
+from tests.stored import stock_table
 
 SCHEMA = {"type": "object", "required": ["id"], "properties": {"id": {"type": "integer"}}}
 
@@ -20,7 +20,7 @@ def test_webhooks_are_queryable_at_once_and_readable_by_stock_deltalake(node):
     opened = sum(json.loads(line).get("action") == "opened" for line in lines)
     assert count(user, "github.webhooks__raw WHERE payload->>'action' = 'opened'") == opened > 0
     user.flush(stream)
-    stock = DeltaTable(user.call("GET", f"/streams/{stream}")["location"]).to_pyarrow_table(engine="datafusion")
+    stock = stock_table(user.call("GET", f"/streams/{stream}")["location"]).to_pyarrow_table(engine="datafusion")
     assert stock["payload"].to_pylist() == lines
 
 

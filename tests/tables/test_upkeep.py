@@ -6,12 +6,12 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from deltalake import DeltaTable
 
 from fondaco.tables import catalog
 from fondaco.tables.compaction import plan_merges
 from fondaco.tables.files import DataFile
 from tests.harness import MovableClock, eventually, refused
+from tests.stored import stock_table, stored
 
 MANUAL = {"streams": {"flush_seconds": 1e9}, "tables": {"upkeep_seconds": 1000, "sweep_seconds": 1e9}}
 
@@ -40,8 +40,8 @@ def numbers(user, table):
     return user.column(f"SELECT (payload->>'n')::INT FROM {table} ORDER BY _id")
 
 
-def folder(user, stream):
-    return Path(user.call("GET", f"/streams/{stream}")["location"])
+def location(user, stream):
+    return user.call("GET", f"/streams/{stream}")["location"]
 
 
 def test_compaction_keeps_order_and_old_versions_until_vacuum(past):
@@ -49,25 +49,26 @@ def test_compaction_keeps_order_and_old_versions_until_vacuum(past):
     send_and_flush(user, stream, *range(5))
     tend(past)
     tend(past)
-    stock = DeltaTable(folder(user, stream))
+    stock = stock_table(location(user, stream))
     assert len(stock.file_uris()) == 1
     assert stock.to_pyarrow_table(engine="datafusion")["_id"].to_pylist() == [1, 2, 3, 4, 5]
     assert numbers(user, f"{stream}__raw AT (VERSION => 1)") == [0, 1]
     user.stream(history_days=7)
     past.clock.advance(days=20)
     tend(past)
-    assert len(list(folder(user, stream).glob("*.parquet"))) == 1
+    assert len(stored(past, "*/raw/0*.parquet")) == 1
     assert numbers(user, f"{stream}__raw") == [0, 1, 2, 3, 4]
     with refused("history_unavailable"):
         numbers(user, f"{stream}__raw AT (VERSION => 1)")
 
 
+@pytest.mark.embedded
 def test_vacuum_takes_orphans_but_not_files_that_await_their_commit(past):
     user, stream = past.operator, past.operator.stream()
     send_and_flush(user, stream, 0)
     user.send(stream, [{"n": 1, "pad": "x" * 400_000}])
-    (orphan := folder(user, stream) / "orphan.parquet").touch()
-    for path in folder(user, stream).glob("*.parquet"):
+    (orphan := Path(location(user, stream), "orphan.parquet")).touch()
+    for path in orphan.parent.glob("*.parquet"):
         os.utime(path, (0, 0))
     tend(past)
     assert not orphan.exists()
@@ -131,12 +132,13 @@ def test_a_dropped_stream_is_purged_by_itself_after_its_history(start_node):
     node = start_node(tables={"upkeep_seconds": 0.02, "sweep_seconds": 0.02})
     user, stream = node.operator, node.operator.stream(history_days=2)
     send_and_flush(user, stream, 1)
-    files = folder(user, stream).parent
+    files = location(user, stream).split("/")[-2] + "/*"
+    assert stored(node, files)
     user.call("DELETE", f"/streams/{stream}")
     assert len(user.call("GET", "/dropped-tables")["tables"]) == 1
     node.clock.advance(days=3)
     eventually(lambda: user.call("GET", "/audit?limit=1")["records"][0]["action"] == "table.purged")
-    assert not files.exists()
+    assert not stored(node, files)
     with refused("not_found"):
         user.call("POST", f"/dropped-tables/{stream}/restore")
 

@@ -1,4 +1,3 @@
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -6,6 +5,7 @@ import pytest
 from fondaco.demo import order_batches
 from fondaco.tables import catalog
 from tests.harness import MovableClock, eventually, refused
+from tests.stored import stored
 from tests.tables.test_upkeep import MANUAL, tend
 from tests.transformer.leaves import fields_of, types_of
 
@@ -107,7 +107,7 @@ def test_merging_deleting_and_expiring_the_cache_change_no_answer(start_node):
     assert cache(user, stream)["cached_events"] == 2
     assert user.column(days.format(f"AT (TIMESTAMP => TIMESTAMPTZ '{then}')")) == [0, 1, 2, 3]
     assert user.column(days.format("AT (VERSION => 2)")) == [0, 1, 2]
-    shutil.rmtree(next(node.data.glob("tables/*/typed")))
+    node.platform.delta.storage.delete_folder(min(stored(node, "*/typed/*")).rsplit("/", 2)[0])
     assert user.column(days.format("")) == [2, 3]
 
 

@@ -107,8 +107,8 @@ def test_storage_is_weighed_and_each_hour_is_metered_once(start_node):
     owner.sql("CREATE TABLE big AS SELECT md5(range::TEXT) FROM range(50000); CREATE TABLE small AS SELECT 1 AS a")
     owner.sql("CREATE VIEW v AS FROM big")
     big, small = usage.storage()
-    folder = node.data / owner.call("GET", "/tables/public.big")["location"]
-    assert big.stored_bytes == sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    table_id = owner.call("GET", "/tables/public.big")["location"].split("/")[-2]
+    assert big.stored_bytes == sum(size for _, size in node.platform.delta.storage.walk(table_id))
     assert (big.table, small.table) == ("main.public.big", "main.public.small")
     assert Client(node.url, owner.new_user("colleague").token).usage.storage() == []
     for _ in range(3):

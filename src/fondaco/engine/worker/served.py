@@ -1,5 +1,6 @@
 """The file system through which DuckDB reads files that are not on this machine. The server fetches the bytes."""
 
+import os
 import socket
 import threading
 from datetime import UTC, datetime
@@ -42,7 +43,7 @@ class ServedFiles(AbstractFileSystem):  # type: ignore[misc]
     def ask(self, path: str, start: int, length: int) -> tuple[int, bytes]:
         ours, theirs = socket.socketpair()
         # As a file, so that its bytes count as read.
-        with open(ours.detach(), "rb") as answer:
+        with os.fdopen(ours.detach(), "rb") as answer:
             with theirs:
                 request = RANGE.pack(int(path.rpartition("/")[2]), start, length)
                 socket.send_fds(self._requests, [request], [theirs.fileno()])
