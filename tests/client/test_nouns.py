@@ -196,7 +196,7 @@ def test_every_operation_of_the_api_works_through_the_sdk(node, relay):
     # These need servers of their own, and go through the SDK in their own tests.
     apart = {"notifications", "single sign-on", "kafka", "folders", "hooks", "manifests", "tasks"}
     apart |= {"costs", "lineage", "openlineage", "advice", "erasure", "personal data", "products", "agreements"}
-    apart |= {"backups", "gate", "contracts", "assets", "stability", "discovery", "shares"}
+    apart |= {"backups", "gate", "contracts", "assets", "stability", "discovery", "shares", "spark"}
     operations = [
         f"{method.upper()} {path}"
         for path, methods in paths.items()

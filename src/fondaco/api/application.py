@@ -39,6 +39,7 @@ from fondaco.api.routes import (
     saved_queries,
     sessions,
     shares,
+    spark,
     sql,
     sso,
     stability,
@@ -79,6 +80,7 @@ def create_api(
     ways_in = (files, kafka, folders, hooks)
     for module in (
         sql,
+        spark,
         saved_queries,
         tables,
         tasks,

@@ -46,6 +46,7 @@ from fondaco.sources.hooks.service import Hooks
 from fondaco.sources.kafka.clusters import Clusters
 from fondaco.sources.kafka.progress import Progress
 from fondaco.sources.loader import Loader
+from fondaco.spark.clusters import SparkClusters
 from fondaco.sql.derived import Derived
 from fondaco.sql.granting import Granting
 from fondaco.sql.queries import Queries
@@ -88,6 +89,7 @@ class Services:
     quarantine: Quarantine
     loader: Loader
     clusters: Clusters
+    spark_clusters: SparkClusters
     topics: Progress
     folders: Folders
     hooks: Hooks

@@ -64,6 +64,7 @@ from fondaco.sources.hooks.service import Hooks
 from fondaco.sources.kafka.clusters import Clusters
 from fondaco.sources.kafka.progress import Progress
 from fondaco.sources.loader import Loader
+from fondaco.spark.clusters import SparkClusters
 from fondaco.sql.derived import Derived
 from fondaco.sql.granting import Granting
 from fondaco.sql.queries import Queries
@@ -147,7 +148,8 @@ class Platform:
         definitions = Definitions(store, streams, transformer)
         clusters = Clusters(store, vault)
         granting = Granting(store, grants, transformer, queries)
-        machinery = Machinery(store, files, queries, grants, granting, settings, locks)
+        spark_clusters = SparkClusters(store, vault, files)
+        machinery = Machinery(store, files, queries, grants, granting, settings, locks, spark_clusters)
         scripts = Scripts(machinery)
         lineage = Lineage(machinery, records, transformer)
         market = Market(settings, vault, inbox, stores, door, machinery, scripts, usage, lineage)
@@ -166,6 +168,7 @@ class Platform:
             transformer=transformer,
             warehouses=warehouses,
             clusters=clusters,
+            spark_clusters=spark_clusters,
             folders=Folders(store, vault, inbox, flusher, directory.path, settings),
             hooks=Hooks(store, vault, ingest),
         )

@@ -54,6 +54,7 @@ COMMANDS = {
     "notifications": "Read your inbox, and have it sent by webhook or mail.",
     "queries": "Save queries, and see and cancel running ones.",
     "warehouses": "Set the limits under which queries run.",
+    "spark": "Register the Spark clusters that warehouses can run on.",
     "tenants": "Create and list tenants.",
     "users": "Invite and manage people.",
     "service-accounts": "Manage accounts for programs.",

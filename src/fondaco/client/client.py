@@ -41,6 +41,7 @@ from fondaco.client.nouns.server import Server
 from fondaco.client.nouns.service_accounts import ServiceAccounts
 from fondaco.client.nouns.sessions import Sessions
 from fondaco.client.nouns.shares import Shares
+from fondaco.client.nouns.spark import Spark
 from fondaco.client.nouns.sso import SingleSignOn
 from fondaco.client.nouns.stability import Stability
 from fondaco.client.nouns.streams import Streams
@@ -123,6 +124,7 @@ class Client:
         self.sessions = Sessions(api)
         self.users = Users(api)
         self.warehouses = Warehouses(api)
+        self.spark = Spark(api)
         self.watches = Watches(api)
 
     @property

@@ -69,7 +69,7 @@ class Door:
             entries = survey.entries(uses)
             if any(needs_listings(entry.name) for entry in entries if entry.policy is None):
                 listings.gather(db)
-        opening = Opening(self._stores, survey.ancestry, scope, resolve, viewpoint.keep_duplicates, waited_for)
+        opening = Opening(self._stores, survey.ancestry, scope, resolve, viewpoint, waited_for)
         governed = iter(opening.open([entry for entry in entries if entry.policy], survey.eyes))
         system = SystemTables(self._store, viewpoint, listings, scope)
         opened = [

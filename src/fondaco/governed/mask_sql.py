@@ -18,6 +18,10 @@ def is_container(sql_type: str) -> bool:
     )
 
 
+def can_be_generalised(sql_type: str) -> bool:
+    return not is_container(sql_type) and bool(_GENERALISED.match(sql_type))
+
+
 def masked_type(sql_type: str, rule: MaskRule) -> str:
     return "VARCHAR" if rule.method in ("hash", "partial") else sql_type
 
@@ -25,8 +29,8 @@ def masked_type(sql_type: str, rule: MaskRule) -> str:
 def masked(column: str, sql_type: str, rule: MaskRule) -> str:
     """An expression that cannot fail, since its error would show the value."""
     if rule.method in ("hash", "partial"):
-        return (_hash if rule.method == "hash" else _partial)(_as_text(column, sql_type), rule)
-    if rule.method == "generalise" and not is_container(sql_type) and _GENERALISED.match(sql_type):
+        return (_hash if rule.method == "hash" else partial)(_as_text(column, sql_type), rule)
+    if rule.method == "generalise" and can_be_generalised(sql_type):
         return _generalised(column, sql_type, rule)
     if rule.method == "redact" and sql_type == "VARCHAR":
         return f"CASE WHEN {column} IS NOT NULL THEN {_STARS} END"
@@ -55,8 +59,8 @@ def _hash(text: str, rule: MaskRule) -> str:
     return f"CASE WHEN suffix({text}, '{tag}') AND length({text}) = {HASH_CHARACTERS} THEN {text} ELSE {hashed} END"
 
 
-def _partial(text: str, rule: MaskRule) -> str:
-    """At most half of a value is shown."""
+def partial(text: str, rule: MaskRule) -> str:
+    """At most half of a value is shown. Spark reads this SQL in the same way."""
     pieces = [f"left({text}, {rule.keep_first})"] * bool(rule.keep_first) + [_STARS]
     pieces += [f"right({text}, {rule.keep_last})"] * bool(rule.keep_last)
     is_long = f"length({text}) >= {2 * (rule.keep_first + rule.keep_last)}"

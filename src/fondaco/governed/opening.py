@@ -20,6 +20,7 @@ from fondaco.governed.plain_tables import PlainTable
 from fondaco.governed.policy import Policy
 from fondaco.governed.reading import Named, Reading
 from fondaco.governed.survey import MAX_TABLES, Entry
+from fondaco.governed.workspace import Viewpoint
 from fondaco.streams.contents import Contents, Reader
 from fondaco.streams.datasets import raw_of
 from fondaco.tables.definition import Ancestor, Origin, Source, TableColumn
@@ -51,7 +52,7 @@ class Opening:
         ancestry: Ancestry,
         scope: Scope,
         resolve: Resolve,
-        keep_duplicates: bool,
+        viewpoint: Viewpoint,
         waited_for: Container[str],
     ) -> None:
         """`waited_for` has the ids of the tables whose scan this query has waited for already."""
@@ -60,7 +61,7 @@ class Opening:
         self._ancestry = ancestry
         self._scope = scope
         self._resolve = resolve
-        self._keep_duplicates = keep_duplicates
+        self._keep_duplicates, self._needs_files = viewpoint.keep_duplicates, viewpoint.needs_files
         # All tables of a stream show one query the same events.
         self._contents = cache(self._read_contents)
         self._views_left = 4 * MAX_TABLES
@@ -108,7 +109,8 @@ class Opening:
     def _reading(self, policy: Policy, wanted: Sequence[tuple[str, Named]], moment: TableReference) -> Reading:
         table, stores = policy.table, self._stores
         contents = partial(self._contents, table, moment)
-        view = cache(lambda: stores.transformer.views.of(table, contents(raw_of(table.id)), self._scope))
+        typed = stores.transformer.view_in_files if self._needs_files else stores.transformer.views.of
+        view = cache(lambda: typed(table, contents(raw_of(table.id)), self._scope))
         if scanned := policy.scanned:
             raw = contents(raw_of(table.id))
             withheld = scanned.withheld(view().model.paths_with_values(), raw.last_id)
@@ -199,6 +201,10 @@ class Opening:
 
     def _read_contents(self, table: Table, moment: TableReference, dataset: str) -> Contents:
         reader = self._stores.reader
+        if self._needs_files and moment.version is None:
+            flushed = reader.flushed(dataset)
+            if moment.timestamp is None:
+                return flushed
         if moment.version is not None:
             return reader.at_version(dataset, moment.version, table.history)
         if moment.timestamp is not None:

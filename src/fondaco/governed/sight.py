@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from fondaco.access.terms import beneath, covers
 from fondaco.engine.json_masking import Rules, descend, rule_here
@@ -13,6 +14,15 @@ from fondaco.tables.paths import Keys, keys_of
 from fondaco.transformer.model import Field, TypedTable
 
 PAYLOAD = Field("payload", (), "JSON", "payload")
+# A mask on the value, one on text that looks like JSON, or masks and grants on the paths within JSON.
+Treatment = MaskRule | Literal["unless_json", "within"]
+
+
+class Projected(Relation, frozen=True):
+    """Says again what `select` does to `others["clear"]`, for an engine that writes its own SQL."""
+
+    treatments: dict[str, Treatment] = {}  # noqa: RUF012
+    condition: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,7 @@ class Projection:
     masked: set[str] = field(default_factory=set)
     functions: dict[str, JsonPolicy] = field(default_factory=dict)
     keys: set[str] = field(default_factory=set)
+    treatments: dict[str, Treatment] = field(default_factory=dict)
 
     def add_plain(self, columns: Iterable[Column]) -> None:
         for column in columns:
@@ -72,6 +83,7 @@ class Projection:
             self.columns.append(Column(column.name, mask_sql.masked_type(column.type, rule)))
             self.expressions.append(f"{mask_sql.masked(name, column.type, rule)} AS {name}")
             self.masked.add(column.name)
+            self.treatments[column.name] = rule
 
     def add(self, name: str, each: Field) -> None:
         column, keys, paths = identifier(name), keys_of(each.path), self.sight.paths
@@ -81,16 +93,20 @@ class Projection:
             kept = None if paths is None or covers(paths, keys) else tuple(p[len(keys) :] for p in beneath(paths, keys))
             if rules or kept is not None:
                 expression = f"{self._function(rules, kept)}({column}::VARCHAR)::{shown_type}"
+                self.treatments[name] = "within"
         elif rule := rule_here(rules):
             expression = mask_sql.masked(column, each.type, rule)
+            self.treatments[name] = rule
             self.keys.update([rule.secret] if rule.secret else [])
         elif rules and each.type == "VARCHAR":
             expression = mask_sql.without_embedded_json(column)
+            self.treatments[name] = "within" if self.has_documents else "unless_json"
             if self.has_documents:
                 document = f"{self._function(rules, None)}({column})"
                 expression = f"CASE WHEN starts_with({column}, '{{') THEN {document} ELSE {expression} END"
         elif rules and mask_sql.is_container(each.type):
             expression = f"NULL::{each.type}"
+            self.treatments[name] = MaskRule("null")
         if rules and expression != column:
             self.masked.add(name)
         self.columns.append(Column(name, shown_type))
@@ -111,7 +127,7 @@ class Projection:
         ):
             return clear
         where = f" WHERE {condition}" if allowed is not None else ""
-        return Relation(
+        return Projected(
             (),
             (),
             f"SELECT {', '.join(self.expressions) or 'NULL AS _'} FROM clear{where}",
@@ -122,4 +138,6 @@ class Projection:
             masked=frozenset(self.masked),
             functions=self.functions,
             secrets=frozenset(self.keys),
+            treatments=self.treatments,
+            condition=condition if allowed is not None else "",
         )

@@ -71,6 +71,8 @@ class Viewpoint:
     as_principal: str | None = None
     keep_duplicates: bool = False
     workspace: Workspace = field(default_factory=Workspace)
+    # For an engine on other machines: a stream's events are flushed and typed first.
+    needs_files: bool = False
 
 
 def full_name(caller: Caller, name: str) -> TableName:

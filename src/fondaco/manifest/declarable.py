@@ -14,6 +14,7 @@ from fondaco.sharing.service import Sharing
 from fondaco.sources.folders.service import Folders
 from fondaco.sources.hooks.service import Hooks
 from fondaco.sources.kafka.clusters import Clusters
+from fondaco.spark.clusters import SparkClusters
 from fondaco.sql.granting import Granting
 from fondaco.sql.warehouses import Warehouses
 from fondaco.tasks.service import Tasks
@@ -33,6 +34,7 @@ class Declarable:
     transformer: Transformer
     warehouses: Warehouses
     clusters: Clusters
+    spark_clusters: SparkClusters
     folders: Folders
     hooks: Hooks
     tasks: Tasks

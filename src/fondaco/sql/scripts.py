@@ -12,6 +12,7 @@ from fondaco.sql.models import DEFAULT_WAREHOUSE, About, Deliver, QueryRequest
 from fondaco.sql.sessions import SqlSession
 from fondaco.sql.statements import lexer, parsing
 from fondaco.sql.statements.models import Control, Select, Statement
+from fondaco.sql.warehouses import is_on_spark
 from fondaco.sql.writes import dispatch
 from fondaco.sql.writes.writing import Machinery
 
@@ -59,11 +60,18 @@ class Scripts:
             warnings += done.warnings
         if not about.columns and format != "json":
             count = Select(f'SELECT {about.rows or 0}::BIGINT AS "Count" LIMIT {int(about.rows is not None)}')
+            # It only formats a number, which is no work for a cluster.
+            if await self._machinery.queries.in_thread(self._is_on_spark, session):
+                session.warehouse = DEFAULT_WAREHOUSE
             await session.execute(count, None, format, hold)
         await session.finish()
         about = replace(about, warnings=warnings)
         await deliver(_with_outcome(held, about) if format == "json" else bytes(held), about)
         return about
+
+    def _is_on_spark(self, session: SqlSession) -> bool:
+        with self._machinery.store.read() as db:
+            return is_on_spark(db, session.caller, session.warehouse)
 
 
 def statements_in(script: str) -> list[Statement]:

@@ -104,7 +104,7 @@ class SqlSession:
         writing = self._writing(statement, None)
         if not (sql := statement.sql if isinstance(statement, Select) else await dispatch.query_of(writing, statement)):
             return Description([], {})
-        found = await writing.describe(sql)
+        found = await writing.describe(sql, takes_spark=dispatch.takes_spark(statement))
         return found if isinstance(statement, Select) else Description([], found.parameter_types)
 
     async def finish(self) -> None:
@@ -150,7 +150,10 @@ class SqlSession:
         queries = self._machinery.queries
         with queries.tracer.tracing(self.caller, self.channel, self.warehouse, sql, parameters) as trace:
             trace.command = "SELECT"
-            async with queries.running(self.caller, sql, self.warehouse, self.search_path, trace=trace) as run:
+            async with (
+                queries.running(self.caller, sql, self.warehouse, self.search_path, trace=trace, takes_spark=True) as local,
+                self._machinery.placed(local, self.time_zone) as run,
+            ):
                 uses = await run.engine.analyze(sql, parameters, self.time_zone)
                 opens = await run.open(Viewpoint(run.caller, self.as_principal, workspace=self._workspace()), uses)
                 self._transaction.note_read(opens.versions)

@@ -11,7 +11,7 @@ from fondaco.core.clock import Clock
 from fondaco.core.errors import FondacoError
 from fondaco.core.models import new_id
 from fondaco.core.store import Actor
-from fondaco.engine.models import Column, Cost, Parameters
+from fondaco.engine.models import Column, Cost, Examination, Parameters
 from fondaco.governed.derivation import Opened
 from fondaco.identity.models import Caller
 from fondaco.sql.models import QueryCancelled
@@ -72,6 +72,9 @@ class SeenQuery(NamedTuple):
     targets: Sequence[int]
     tables: list[SeenTable]
     time_zone: str = "UTC"
+    # No worker can examine such a query, so what is known of it comes along.
+    is_on_spark: bool = False
+    examined: Examination | None = None
 
 
 @dataclass
@@ -92,6 +95,8 @@ class Trace:
     bytes_sent: int = 0
     rows: int | None = None
     read: SeenQuery | None = None
+    # Set where its literals are written in another way than DuckDB's.
+    text_without_values: str | None = None
     written: list[Ancestor] = field(default_factory=list)
 
 

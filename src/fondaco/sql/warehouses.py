@@ -9,6 +9,7 @@ from fondaco.core.names import label
 from fondaco.core.settings import SqlSettings
 from fondaco.core.store import Store, Transaction
 from fondaco.identity.models import Caller
+from fondaco.spark import clusters
 from fondaco.sql.models import DEFAULT_WAREHOUSE, Warehouse, WarehouseChange
 from fondaco.sql.schema import warehouses
 
@@ -72,6 +73,10 @@ class Warehouses:
                 raise Conflict(f"There is a warehouse {name!r} already. Change that one, or choose another name.")
             if name not in existing and len(existing) >= self._settings.max_warehouses:
                 raise InvalidRequest(f"A tenant may have {self._settings.max_warehouses} warehouses.")
+            if cluster := values.get("spark_cluster"):
+                if name == DEFAULT_WAREHOUSE:
+                    raise InvalidRequest("The default warehouse runs the server's own SQL. Make another for Spark.")
+                values["spark_cluster"] = clusters.usable(tx.db, caller, cluster).name
             warehouse = existing.get(name, self.default).model_copy(update={**values, "name": name})
             if warehouse == existing.get(name):
                 return warehouse
@@ -92,6 +97,10 @@ class Warehouses:
     def by_name(self, db: Connection, caller: Caller) -> dict[str, Warehouse]:
         stored = {row.name: Warehouse.of(row) for row in db.execute(_OF_TENANT, {"tenant_id": caller.tenant_id})}
         return {DEFAULT_WAREHOUSE: self.default, **stored}
+
+
+def is_on_spark(db: Connection, caller: Caller, name: str) -> bool:
+    return bool(db.scalar(select(warehouses.c.spark_cluster).filter_by(tenant_id=caller.tenant_id, name=name.lower())))
 
 
 def _delete(db: Connection, caller: Caller, name: str) -> bool:

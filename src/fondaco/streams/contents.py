@@ -58,6 +58,10 @@ class Reader:
         tail = pa.concat_tables(inline) if inline else None
         return Contents(snapshot, snapshot.files + staged, tail, entries[-1].last_id, is_latest=True)
 
+    def flushed(self, dataset: str) -> Contents:
+        """The latest, with no tail."""
+        return _flushed(self._flusher.flush(dataset), is_latest=True)
+
     def at_version(self, dataset: str, version: int, history: timedelta) -> Contents:
         return _flushed(time_travel.at_version(self._delta, self._delta.snapshot(dataset), version, history))
 

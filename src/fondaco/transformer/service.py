@@ -7,7 +7,7 @@ from fondaco.access import rights
 from fondaco.core.scope import Scope
 from fondaco.core.store import Store
 from fondaco.identity.models import Caller
-from fondaco.streams.contents import Reader
+from fondaco.streams.contents import Contents, Reader
 from fondaco.streams.datasets import raw_of, table_id_of
 from fondaco.streams.inbox import Inbox
 from fondaco.tables.models import Table
@@ -15,7 +15,7 @@ from fondaco.transformer.filler import Filler
 from fondaco.transformer.model import Model
 from fondaco.transformer.models import CacheStatus
 from fondaco.transformer.registry import Registry, State
-from fondaco.transformer.views import Outdated, Views
+from fondaco.transformer.views import Outdated, View, Views
 
 FULL_NOTICE = (
     "This stream has reached its limit of columns. The fields that have no column "
@@ -41,6 +41,13 @@ class Transformer:
         while self._filler.fill(table) and self._filler.cached_up_to(table)[1] < wanted:
             pass
         self.views.rebuild(table, Scope())
+
+    def view_in_files(self, table: Table, flushed: Contents, scope: Scope) -> View:
+        """With even the newest few events in the cache."""
+        while (view := self.views.of(table, flushed, scope)).rest is not None:
+            if not self._filler.fill(table, rebuild=False):
+                return self.views.of(table, flushed, scope)
+        return view
 
     def cache_status(self, table: Table) -> CacheStatus:
         found = self.registry.load(table.id)[1]

@@ -24,6 +24,8 @@ class Examiner:
 
     def examine(self, query: SeenQuery, deadline: float) -> Examination | None:
         """From one thread at a time. After the deadline, only what is remembered."""
+        if query.is_on_spark:
+            return query.examined
         if len(query.sql) > _MAX_CHARACTERS or not (loop := self.loop):
             return None
         with suppress(FondacoError, TimeoutError):

@@ -31,6 +31,7 @@ def records_of(trace: Trace, examine: Examine) -> Iterator[tuple[Name, Record]]:
     }
     read = trace.read if trace.read and trace.read.tables and _reads_rows(trace, trace.read.sql) else None
     examined = examine(read) if read else None
+    text = trace.text if trace.text_without_values is None else trace.text_without_values
     statement = {
         "session_id": trace.channel.session_id,
         "search_path": [storable(each) for each in trace.search_path],
@@ -38,8 +39,8 @@ def records_of(trace: Trace, examine: Examine) -> Iterator[tuple[Name, Record]]:
         "command": trace.command,
         "text": storable(trace.text, MAX_TEXT),
         "parameters": _parameters_of(trace),
-        "redacted_text": storable(redacted(trace.text, MAX_TEXT), MAX_TEXT) if trace.outcome in _UNDERSTOOD else None,
-        "plan": examined.plan[:MAX_TEXT] if examined else None,
+        "redacted_text": storable(redacted(text, MAX_TEXT), MAX_TEXT) if trace.outcome in _UNDERSTOOD else None,
+        "plan": examined.plan[:MAX_TEXT] if examined and examined.plan else None,
         "queued_seconds": trace.queued_seconds,
         "row_count": trace.rows,
     }

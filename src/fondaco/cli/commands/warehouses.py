@@ -19,6 +19,7 @@ def create(
     concurrency: Annotated[int | None, Option(help="Queries that run at once.")] = None,
     queue_length: Annotated[int | None, Option(help="Queries that may wait.")] = None,
     queue_seconds: Annotated[float | None, Option(help="Longest wait.")] = None,
+    spark_cluster: Annotated[str | None, Option(help="Runs its statements, in Spark SQL. Empty for none.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Create a warehouse, or change it. What is omitted stays as it is."""
@@ -30,6 +31,7 @@ def create(
         concurrency=concurrency,
         queue_length=queue_length,
         queue_seconds=queue_seconds,
+        spark_cluster=spark_cluster,
     )
     show(warehouse, as_json)
 

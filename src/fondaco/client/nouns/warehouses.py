@@ -12,6 +12,7 @@ class Warehouse(Record, frozen=True):
     concurrency: int
     queue_length: int
     queue_seconds: float
+    spark_cluster: str
 
 
 class Warehouses(Noun):
@@ -25,8 +26,9 @@ class Warehouses(Noun):
         concurrency: int | None = None,
         queue_length: int | None = None,
         queue_seconds: float | None = None,
+        spark_cluster: str | None = None,
     ) -> Warehouse:
-        """Create the warehouse, or change it. A limit that is not given stays as it is."""
+        """Create the warehouse, or change it. What is not given stays as it is; `spark_cluster=""` is none."""
         limits = {
             "memory_mb": memory_mb,
             "threads": threads,
@@ -34,6 +36,7 @@ class Warehouses(Noun):
             "concurrency": concurrency,
             "queue_length": queue_length,
             "queue_seconds": queue_seconds,
+            "spark_cluster": spark_cluster,
         }
         given = {limit: value for limit, value in limits.items() if value is not None}
         return self._api.call("PUT", path("warehouses", name), Warehouse, given)

@@ -12,7 +12,7 @@ from fondaco.manifest.kinds.sources import Clusters, Hooks, Locations
 from fondaco.manifest.kinds.streams import STREAMS
 from fondaco.manifest.kinds.tasks import Tasks
 from fondaco.manifest.kinds.topics import TOPICS
-from fondaco.manifest.kinds.warehouses import Warehouses
+from fondaco.manifest.kinds.warehouses import SparkClusters, Warehouses
 from fondaco.manifest.kinds.watches import WATCHES
 
 # Each needs only those before it. Removals go in the opposite order.
@@ -23,6 +23,7 @@ NATIVE: list[Kind] = [
     ServiceAccounts(),
     Claims(),
     Members(),
+    SparkClusters(),
     Warehouses(),
     Clusters(),
     Locations(),

@@ -1,6 +1,29 @@
+from collections.abc import Iterable
+
 from fondaco.manifest.kinds.kind import Kind, State
 from fondaco.manifest.run import Run
+from fondaco.spark.models import SparkClusterRequest
 from fondaco.sql.models import WarehouseChange
+
+
+class SparkClusters(Kind):
+    noun, section, entry = "Spark cluster", "spark_clusters", SparkClusterRequest
+    # Its address is given every table's location, and the secrets of their hashes.
+    is_watchable = False
+
+    def present(self, run: Run) -> dict[str, State]:
+        found = run.services.spark_clusters.described(run.tx.db, run.caller) if run.caller.operator else ()
+        return {each.name: self.state_of(run.caller, each) for each in found}
+
+    def put(self, run: Run, key: str, wanted: State, before: State | None) -> None:
+        run.services.spark_clusters.put(run.caller, key, SparkClusterRequest(**wanted), run.tx)
+
+    def remove(self, run: Run, key: str, last: State) -> None:
+        run.services.spark_clusters.delete(run.caller, key, run.tx)
+
+    def warnings(self, run: Run, key: str, wanted: State, before: State | None) -> Iterable[str]:
+        if before is not None and (added := sorted({*wanted.get("tenants", ())} - {*before.get("tenants", ())})):
+            yield f"It is opened to {', '.join(added)}."
 
 
 class Warehouses(Kind):
@@ -18,7 +41,8 @@ class Warehouses(Kind):
 
     def put(self, run: Run, key: str, wanted: State, before: State | None) -> None:
         service = run.services.warehouses
-        service.put(run.caller, key, WarehouseChange(**self.state_of(run.caller, service.default) | wanted), run.tx)
+        usual = self.state_of(run.caller, service.default) | {"spark_cluster": ""}
+        service.put(run.caller, key, WarehouseChange(**usual | wanted), run.tx)
 
     def remove(self, run: Run, key: str, last: State) -> None:
         run.services.warehouses.delete(run.caller, key, run.tx)

@@ -44,7 +44,7 @@ class Cursor:
     def identifier(self) -> str:
         """With the letter case that it was written in."""
         token = self._next("a name", "word", "quoted")
-        return self.sql[token.start : token.end] if token.kind == "word" else token.text[1:-1].replace('""', '"')
+        return self.sql[token.start : token.end] if token.kind == "word" else _unquoted(token.text)
 
     def name(self) -> Name:
         parts = [self.identifier()]
@@ -117,3 +117,8 @@ class Cursor:
             self.fail(expected)
         self.at += 1
         return self.tokens[self.at - 1]
+
+
+def _unquoted(name: str) -> str:
+    """Spark SQL quotes with backticks."""
+    return name[1:-1].replace(name[0] * 2, name[0])

@@ -13,7 +13,7 @@ _TOKEN = re.compile(
     rf"""(?P<space>[{_SPACE}]+|--[^\n\r]*)
     |(?P<comment>/\*)
     |(?P<string>[eE]'(?:[^'\\]++|\\.|'')*+'|'(?:[^']++|'')*+'|(?P<tag>\$(?:{_LETTER}\w*)?\$).*?(?P=tag))
-    |(?P<quoted>"(?:[^"]++|"")*+")
+    |(?P<quoted>"(?:[^"]++|"")*+"|`(?:[^`]++|``)*+`)
     |(?P<parameter>\$\w+(?![\w$])|\?\d*)
     |(?P<unclosed>['"]|\$\w*\$)
     |(?P<word>{_LETTER}(?:{_LETTER}|[0-9$])*+)

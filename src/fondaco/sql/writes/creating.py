@@ -47,8 +47,8 @@ async def create(writing: Writing, statement: Create) -> int | None:
     if statement.query is None:
         definition = Definition(tuple(await columns.declared(writing, statement.columns)))
     else:
-        sql = statement.query if statement.with_data else f"FROM ({statement.query}\n) LIMIT 0"
-        async with evaluating(writing, sql) as evaluation:
+        sql = statement.query if statement.with_data else f"SELECT * FROM ({statement.query}\n) LIMIT 0"
+        async with evaluating(writing, sql, takes_spark=files is not None) as evaluation:
             definition = await _definition(evaluation, statement, found.table)
             if files is not None:
                 plan = plan_for(writing, [written(each, value=at) for at, each in enumerate(definition.columns)])

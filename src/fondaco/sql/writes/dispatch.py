@@ -11,6 +11,13 @@ def is_temporary(statement: Statement) -> bool:
     return isinstance(statement, models.Create) and statement.is_temporary
 
 
+def takes_spark(statement: Statement) -> bool:
+    """Whether all the SQL in it is one query of the user's, which need not be DuckDB's."""
+    if isinstance(statement, models.Create | models.Insert):
+        return statement.query is not None and (isinstance(statement, models.Insert) or statement.kind == "table")
+    return isinstance(statement, models.Select)
+
+
 async def execute(writing: Writing, statement: Write) -> About:
     count = None
     match statement:

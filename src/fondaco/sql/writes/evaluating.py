@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, cast
 
 import msgspec
 from sqlalchemy import Connection
@@ -21,6 +22,9 @@ from fondaco.sql.writes.writing import Found, Writing
 from fondaco.tables.definition import Ancestor, Definition, TableColumn
 from fondaco.tables.models import Table
 from fondaco.tables.row_files import RowFile
+
+if TYPE_CHECKING:
+    from fondaco.sql.spark_runs import SparkRun
 
 
 @dataclass
@@ -81,9 +85,9 @@ class Evaluation:
 
 
 @asynccontextmanager
-async def evaluating(writing: Writing, sql: str, *, resolves: bool = True) -> AsyncIterator[Evaluation]:
+async def evaluating(writing: Writing, sql: str, *, resolves: bool = True, takes_spark: bool = False) -> AsyncIterator[Evaluation]:
     """Without `resolves`, a query of no tables is spared the work of finding its columns."""
-    async with writing.running(sql) as run:
+    async with writing.running(sql, takes_spark=takes_spark) as run:
         uses = await writing.analyze(run, sql)
         if run.engine.pivots_on_data:
             raise SqlNotAllowed("A PIVOT that is stored must list its values with IN, or they would become names.")
@@ -111,6 +115,10 @@ def clear_rows(writing: Writing, found: Found, files: Sequence[RowFile]) -> Rela
 async def store(
     writing: Writing, run: Run, relations: list[Relation] | None, plan: WritePlan, old: Sequence[RowFile], tag: str = ""
 ) -> tuple[list[RowFile], int]:
+    if run.warehouse.spark_cluster:
+        added = await cast("SparkRun", run).spark.store(plan)
+        writing.transaction.taken += added
+        return [*old, *added], sum(file.rows for file in added)
     result = await run.engine.write(relations, plan)
     new = await writing.machinery.queries.in_thread(
         lambda: [writing.machinery.files.take(each, tag) for each in result.files]

@@ -43,7 +43,7 @@ def for_insert(statement: Insert, definition: Definition) -> str:
         query = "VALUES " + ",".join(
             f"({', '.join(_values(columns, row).values()) or 'NULL'})" for row in statement.rows
         )
-    return f"{statement.ctes}\nFROM ({query}\n)" if statement.ctes else query
+    return f"{statement.ctes}\nSELECT * FROM ({query}\n)" if statement.ctes else query
 
 
 async def spelled_out(writing: Writing, statement: Change) -> Change:

@@ -21,7 +21,8 @@ async def insert(writing: Writing, statement: Insert) -> int:
     found = await writing.lock(statement.target.name, "write")
     definition = found.head.definition
     sql = await writing.machinery.queries.in_thread(_insert_query, writing, statement, definition)
-    async with evaluating(writing, sql, resolves=statement.query is not None) as evaluation:
+    has_query = statement.query is not None
+    async with evaluating(writing, sql, resolves=has_query, takes_spark=has_query) as evaluation:
         names = [each.name for each in evaluation.columns] if statement.by_name else statement.columns
         columns = row_queries.columns_named(definition, names)
         if statement.query is not None:

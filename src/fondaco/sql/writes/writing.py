@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
 from itertools import accumulate
 from typing import Literal, NamedTuple, TypeVar
 
@@ -18,6 +19,7 @@ from fondaco.engine.errors import SqlNotAllowed
 from fondaco.engine.models import Description, Parameters, TableUse
 from fondaco.governed.workspace import Viewpoint, Workspace
 from fondaco.identity.models import Caller
+from fondaco.spark.clusters import SparkClusters
 from fondaco.sql.granting import Granting
 from fondaco.sql.locks import Locks
 from fondaco.sql.queries import Queries, Run
@@ -41,10 +43,23 @@ class Machinery:
     granting: Granting
     settings: Settings
     locks: Locks
+    spark_clusters: SparkClusters
     after_commit: list[Callable[[Table], None]] = field(default_factory=list)
 
     def new_transaction(self) -> SqlTransaction:
         return SqlTransaction(self.store, self.files, self.locks)
+
+    @asynccontextmanager
+    async def placed(self, run: Run, time_zone: str) -> AsyncIterator[Run]:
+        """On the engine that its warehouse names."""
+        if not run.warehouse.spark_cluster:
+            yield run
+            return
+        queries = self.queries
+        endpoint = await queries.in_thread(self.spark_clusters.endpoint_for, run.caller, run.warehouse.spark_cluster)
+        runs = await queries.in_thread(import_module, "fondaco.sql.spark_runs")
+        async with runs.on_spark(run, endpoint, time_zone, queries, self.files, self.settings.sql) as remote:
+            yield remote
 
     async def commit(self, transaction: SqlTransaction, caller: Caller) -> None:
         """Once begun it goes on, whether or not anyone waits for it."""
@@ -122,9 +137,13 @@ class Writing:
         return head.files if head.files is not None else self.machinery.files.at(found.table.id, head.delta_version)
 
     @asynccontextmanager
-    async def running(self, sql: str) -> AsyncIterator[Run]:
+    async def running(self, sql: str, *, takes_spark: bool = False) -> AsyncIterator[Run]:
         queries, path = self.machinery.queries, self.workspace().search_path
-        async with queries.running(self.caller, sql.replace(TARGET, ""), self.warehouse, path, trace=self.trace) as run:
+        text = sql.replace(TARGET, "")
+        async with (
+            queries.running(self.caller, text, self.warehouse, path, trace=self.trace, takes_spark=takes_spark) as local,
+            self.machinery.placed(local, self.time_zone) as run,
+        ):
             yield run
 
     async def analyze(self, run: Run, sql: str, *, unbound: bool = False) -> list[TableUse]:
@@ -138,7 +157,7 @@ class Writing:
     def viewpoint(self, run: Run) -> Viewpoint:
         return Viewpoint(run.caller, workspace=self.workspace())
 
-    async def describe(self, sql: str) -> Description:
-        async with self.running(sql) as run:
+    async def describe(self, sql: str, *, takes_spark: bool = False) -> Description:
+        async with self.running(sql, takes_spark=takes_spark) as run:
             opens = await run.open(self.viewpoint(run), await self.analyze(run, sql, unbound=True))
             return await run.engine.describe(opens.relations)

@@ -13,12 +13,14 @@ router = APIRouter(prefix="/admin")
 @router.get("/warehouses")
 def list_warehouses(here: Here) -> Response:
     warehouses = here.app.warehouses
-    return here.page("admin/warehouses.html", warehouses=warehouses.list(here.me), standard=warehouses.default)
+    clusters = [each.name for each in here.app.spark_clusters.list(here.me) if here.me.tenant in each.tenants]
+    return here.page("admin/warehouses.html", warehouses=warehouses.list(here.me), standard=warehouses.default, clusters=clusters)
 
 
 @router.post("/warehouses")
 def put_warehouse(here: Here, name: Name, form: Filled, replace: Replace = False) -> Response:
     form.pop("name", None)
+    form.setdefault("spark_cluster", "")
     warehouse = here.app.warehouses.put(
         here.me, name.strip(), checked(WarehouseChange, **form), must_be_new=not replace
     )
