@@ -27,8 +27,9 @@ class Peers:
 
     def __init__(self, settings: NodeSettings, clock: Clock) -> None:
         self.settings = settings
-        # It changes whenever the node has been given up and joins again.
+        # They change whenever the node has been given up and joins again.
         self.id = new_id()
+        self.joined_at = clock.now()
         # By their ids, as of the last heartbeat.
         self.others: Mapping[str, Node] = {}
         self.is_draining = False

@@ -155,7 +155,7 @@ class SharedPeers(Peers):
 
     def _enter(self, db: Connection, node_id: str) -> None:
         db.execute(insert(nodes).values(id=node_id, directory_id=self._directory_id, **self._renewed()))
-        self.id = node_id
+        self.joined_at, self.id = self._clock.now(), node_id
 
     def _renewed(self) -> dict[str, Any]:
         expires_at = func.now() + timedelta(seconds=self.settings.lease_seconds)

@@ -46,10 +46,12 @@ class OtherNodes:
     def has_missed_one(self) -> bool:
         """Whether an erasure may have passed this node over since the last call, because it had been given up."""
         node_id, now, has_missed = self._peers.id, self._store.clock.now(), False
-        if node_id != self._present_as or not self._peers.is_live():
+        is_live = self._peers.is_live()
+        if node_id != self._present_as or not is_live:
+            before = erasures.c.requested_at <= (self._peers.joined_at if is_live else now)
             since = erasures.c.ended_at.is_(None) | (erasures.c.ended_at >= self._present_at)
             with self._store.read() as db:
-                has_missed = db.execute(select(erasures.c.id).where(since)).first() is not None
+                has_missed = db.execute(select(erasures.c.id).where(since, before)).first() is not None
         if has_missed:
             self._discard_caches()
         self._present_as, self._present_at = node_id, now
