@@ -85,7 +85,7 @@ def test_no_marker_remains_anywhere(node, owner, stranger, client, ann):
     owner.send(orders, [{"n": 52, "customer": {"email": email, "name": name * 200}}])
 
     before = " ".join(remains(node.data, ann))
-    for place in ("inbox.db", "control.db", "/raw/", "/typed/", "/quarantine/", "/rows/", "system/queries"):
+    for place in ("inbox.", "control.", "/raw/", "/typed/", "/quarantine/", "/rows/", "system/queries"):
         assert place in before
     preview = client.erasures.preview(email)
     assert [(each.table, each.rows, each.mentions) for each in preview.tables] == [

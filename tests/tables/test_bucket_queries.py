@@ -6,6 +6,7 @@ import time
 import pytest
 from prometheus_client import REGISTRY
 
+from fondaco.app.directory import CannotStart
 from fondaco.core.settings import MB
 from tests import shapes
 from tests.harness import Node, User, eventually, refused
@@ -43,6 +44,13 @@ def start(s3, tmp_path):
 
 def on(node, user):
     return User(node.url, user.token, user.name)
+
+
+def test_a_start_with_a_mistyped_bucket_is_refused_and_can_be_put_right(s3, tmp_path):
+    shared = new_installation(shapes.service(PostgresServer), s3)
+    with pytest.raises(CannotStart, match="no such bucket"):
+        Node(tmp_path / "a", **shared | {"storage_url": "s3://absent"})
+    Node(tmp_path / "b", **shared).stop()
 
 
 def test_a_cold_query_reads_ranges_and_a_hot_file_is_cached_whole(start, s3):

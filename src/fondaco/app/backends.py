@@ -11,7 +11,7 @@ from fondaco.core.database import Database, UnfitDatabase
 from fondaco.core.migrations import format_of, latest_format, migrate, migrate_together
 from fondaco.core.settings import MB, Settings
 from fondaco.core.sqlite import Sqlite
-from fondaco.tables.storage import Storage
+from fondaco.tables.storage import Storage, UnfitBucket
 
 
 def open_database(settings: Settings, name: str) -> Database:
@@ -65,6 +65,14 @@ def connect(settings: Settings, name: str) -> Database:
         return Postgres(url, name, settings.node.lease_seconds, one_writer=is_control, connections=connections)
     except UnfitDatabase as error:
         raise CannotStart(str(error)) from None
+
+
+def checked(storage: Storage) -> Storage:
+    try:
+        storage.check()
+    except UnfitBucket as error:
+        raise CannotStart(str(error)) from None
+    return storage
 
 
 def open_storage(settings: Settings) -> Storage:

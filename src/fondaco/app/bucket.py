@@ -2,21 +2,16 @@
 
 from functools import partial
 
-from fondaco.app.directory import CannotStart
 from fondaco.core.store import Store
 from fondaco.engine.pool import WorkerPool
 from fondaco.tables.bucket import Bucket
 from fondaco.tables.epochs import Epochs
 from fondaco.tables.lending import BucketLoan
-from fondaco.tables.storage import Storage, UnfitBucket
+from fondaco.tables.storage import Storage
 
 
 def wire_bucket(bucket: Storage, store: Store, pool: WorkerPool) -> Epochs:
     assert isinstance(bucket, Bucket) and bucket.cache
-    try:
-        bucket.check()
-    except UnfitBucket as error:
-        raise CannotStart(str(error)) from None
     epochs = Epochs(store, bucket.cache)
     bucket.present_epoch = epochs.present
     epochs.present()

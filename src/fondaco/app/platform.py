@@ -13,7 +13,7 @@ from fondaco.access.ownership import Ownership, owners_served
 from fondaco.access.review import Review
 from fondaco.advisor.service import Advisor
 from fondaco.api.services import Services
-from fondaco.app.backends import open_database, open_storage
+from fondaco.app.backends import checked, open_database, open_storage
 from fondaco.app.directory import DataDirectory
 from fondaco.app.erasure import wire_erasure
 from fondaco.app.joining import open_peers
@@ -104,12 +104,13 @@ class Platform:
         self.clock = clock = clock or Clock()
         self.directory = directory = DataDirectory(settings.data)
         directory.claim()
+        # First, or a mistyped bucket would be recorded as the installation's.
+        storage = checked(open_storage(settings))
         self.store = store = Store(open_database(settings, "control"), clock)
         vault = directory.vault(settings.secret_key)
         peers, locks = open_peers(settings, store, directory, vault)
         self.peers = peers
         self.inbox_database = open_database(settings, "inbox")
-        storage = open_storage(settings)
         self.delta = delta = Delta(storage, clock)
         self.inbox = inbox = Inbox(self.inbox_database, storage, clock, settings)
         self.flusher = flusher = Flusher(inbox, delta, settings.streams, peers)

@@ -67,8 +67,8 @@ class RangeServer:
         with suppress(OSError):
             while descriptors := (asked := socket.recv_fds(self._requests, RANGE.size, 1))[1]:
                 answer = socket.socket(fileno=descriptors[0])
-                if self._loan:
-                    _READERS.submit(_answer, self._loan, asked[0], answer, self.failures.append)
+                if loan := self._loan:
+                    _READERS.submit(_answer, loan, asked[0], answer, self.failures.append)
                 else:
                     answer.close()
             self._requests.shutdown(socket.SHUT_RDWR)

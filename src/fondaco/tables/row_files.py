@@ -3,8 +3,8 @@
 import json
 import secrets
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
@@ -66,8 +66,9 @@ class RowFiles:
         return self.storage.exists(self._key(table_id, file))
 
     def take(self, written: NewFile, tag: str = "") -> RowFile:
-        file = self._pending(written.size, written.rows, tag)
-        self.storage.take(written.path, self._key("", file))
+        file = _pending(written.size, written.rows, tag)
+        with self._holding([file]):
+            self.storage.take(written.path, self._key("", file))
         return file
 
     def new_folder(self) -> str:
@@ -82,9 +83,10 @@ class RowFiles:
             if key.endswith(".parquet") and not is_hidden:
                 with self.storage.uncached.open(key) as source:
                     if rows := pq.read_metadata(source).num_rows:
-                        found[key] = self._pending(size, rows, tag)
-        self.storage.rename([(key, self._key("", file)) for key, file in found.items()])
-        self.storage.delete_folder(folder)
+                        found[key] = _pending(size, rows, tag)
+        with self._holding(found.values()):
+            self.storage.rename([(key, self._key("", file)) for key, file in found.items()])
+            self.storage.delete_folder(folder)
         return list(found.values())
 
     def discard(self, file: RowFile) -> None:
@@ -167,11 +169,20 @@ class RowFiles:
             return ()
         return sorted(map(RowFile, *(actions[name].to_pylist() for name in ("path", "size_bytes", "num_records"))))
 
-    def _pending(self, size: int, rows: int, tag: str) -> RowFile:
-        # Names sort by age, so that rows keep the order in which they were added.
-        name = f"{time.time_ns():020d}-{secrets.token_hex(6)}{tag}.parquet"
-        self.held.add(name)
-        return RowFile(name, size, rows, is_pending=True)
+    @contextmanager
+    def _holding(self, files: Collection[RowFile]) -> Iterator[None]:
+        self.held.update(file.name for file in files)
+        try:
+            yield
+        except BaseException:
+            for file in files:
+                self.discard(file)
+            raise
 
     def _key(self, table_id: str, file: RowFile) -> str:
         return f"{PENDING if file.is_pending else dataset_of(table_id)}/{file.name}"
+
+
+def _pending(size: int, rows: int, tag: str) -> RowFile:
+    # Names sort by age, so that rows keep the order in which they were added.
+    return RowFile(f"{time.time_ns():020d}-{secrets.token_hex(6)}{tag}.parquet", size, rows, is_pending=True)

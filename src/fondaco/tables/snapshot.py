@@ -31,16 +31,20 @@ class Snapshot:
         self.latest_at = time.time()
         self._storage = storage
         self._handle = handle
+        self._is_released = False
         self._marks: dict[str, int] = {}
 
     @property
     def handle(self) -> DeltaTable | None:
         """Always at this version: it is never refreshed."""
-        return self._handle or (open_handle(self._storage, self.dataset, self.version) if self.version >= 0 else None)
+        if (handle := self._handle) is None and self.version >= 0:
+            handle = open_handle(self._storage, self.dataset, self.version)
+            self._handle = None if self._is_released else handle
+        return handle
 
     def release(self) -> None:
         """Let go of the handle, which weighs far more than what was read from it."""
-        self._handle = None
+        self._handle, self._is_released = None, True
 
     def after(self, entry: LogEntry) -> "Snapshot":
         """The next version, which knows all that this one has read."""

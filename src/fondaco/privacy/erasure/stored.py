@@ -79,7 +79,10 @@ class Stored:
                     return files.clear_unused(self._names_in_delta(target))
             self._wait_for(_locked(transaction, target.table.name))
             has_changed = self._replace_files(target, files)
-            return files.clear_unused(self._names_in_delta(target)) or has_changed
+            if has_rewritten := files.clear_unused(self._names_in_delta(target)):
+                # Before the lock goes, or another node could restore a version with its files' old sizes.
+                self.begin_epoch()
+            return has_rewritten or has_changed
         finally:
             self._wait_for(_ended(transaction))
             if files.dataset in work.progress.changed:
