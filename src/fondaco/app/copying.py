@@ -50,7 +50,7 @@ def restore(
 ) -> tuple[Backup, Transfer]:
     directory, place = DataDirectory(settings.data), Place.at(address, settings.s3)
     manifest = restoring.choose(place, backup_id, with_erased)
-    key = restoring.key_for(place, manifest, settings.secret_key and settings.secret_key.get_secret_value())
+    key = restoring.key_for(place, manifest, settings.secret_key.get_secret_value() if settings.secret_key else None)
 
     def leave_key() -> None:
         if manifest.secret_key and not settings.database_url:

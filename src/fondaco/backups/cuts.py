@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
-from pyarrow.fs import FileInfo
 from deltalake.exceptions import DeltaError
+from pyarrow.fs import FileInfo
 
 from fondaco.backups.models import Overtaken
 from fondaco.backups.outline import Outline

@@ -57,4 +57,5 @@ class Transfer(Model, frozen=True):
     bytes: int
 
     def __str__(self) -> str:
-        return f"{self.rows:,} rows, and {self.delta_tables:,} Delta tables with {self.files:,} files of {self.bytes:,} bytes"
+        files = f"{self.files:,} files of {self.bytes:,} bytes"
+        return f"{self.rows:,} rows, and {self.delta_tables:,} Delta tables with {files}"

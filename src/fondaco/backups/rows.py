@@ -98,8 +98,8 @@ def write_rows(db: sa.Connection, table: sa.Table, columns: list[str], rows: Ite
 def _all_rows(db: sa.Connection, name: str) -> Iterator[TableRows]:
     for table in tables_in(db, name):
         if table.name not in LEFT_OUT:
-            columns = [column.name for column in table.columns]
-            yield TableRows(table.name, columns, read_rows(db, table, columns))
+            columns = [str(column.name) for column in table.columns]
+            yield TableRows(str(table.name), columns, read_rows(db, table, columns))
 
 
 def _readable(column: sa.Column[Any]) -> sa.ColumnElement[Any]:

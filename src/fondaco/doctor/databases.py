@@ -17,6 +17,7 @@ from fondaco.streams.schema import inbox
 RESTORE = "Restore a backup."
 _DECLARED = {"control": control, "inbox": inbox}
 _SECRETS_TRIED = 1000
+_INVALID_INDEXES = "SELECT indexrelid::regclass FROM pg_index WHERE NOT indisvalid AND pg_table_is_visible(indrelid)"
 
 
 def problems(database: Database, name: str) -> Iterator[Problem]:
@@ -77,6 +78,5 @@ def _of_postgres(db: Connection) -> Iterator[Problem]:
     for setting in ("fsync", "full_page_writes"):
         if db.exec_driver_sql(f"SHOW {setting}").scalar() != "on":
             yield warning(f"PostgreSQL has {setting} off, so a power cut can lose acknowledged events.", "Turn it on.")
-    invalid = "SELECT relname FROM pg_index JOIN pg_class ON oid = indexrelid WHERE NOT indisvalid AND pg_table_is_visible(oid)"
-    for index in db.exec_driver_sql(invalid).scalars():
+    for index in db.exec_driver_sql(_INVALID_INDEXES).scalars():
         yield Problem(f"The index {index} is invalid.", "Run REINDEX on it.")

@@ -1,7 +1,7 @@
 """Runs the checks, each only if what it stands on is sound."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
 
@@ -52,7 +52,7 @@ def examine(settings: Settings, deep: bool = False) -> list[Finding]:
 
 def _of_contents(settings: Settings, opened: dict[str, Database], deep: bool, has_storage: bool) -> list[Finding]:
     control, key = opened["control"], DataDirectory(settings.data).secret_key(settings.secret_key)
-    checks = [
+    checks: list[tuple[str, str, Callable[[], Iterable[Problem]]]] = [
         ("clock", "It agrees with the database.", partial(machine.clock_problems, control)),
         (
             "secret key",
@@ -62,11 +62,16 @@ def _of_contents(settings: Settings, opened: dict[str, Database], deep: bool, ha
     ]
     if has_storage:
         if_well = f"Every log opens, every file {'reads' if deep else 'is there'}, and the inbox continues each stream."
-        checks.append(("tables", if_well, partial(Inspection(opened, open_storage(settings).uncached, deep).problems)))
+        checks.append(("tables", if_well, Inspection(opened, open_storage(settings).uncached, deep).problems))
     if key:
         checks.append(
             ("kafka", "Every registered cluster answers.", partial(others.kafka_problems, control, Vault(key)))
         )
+    if key and has_storage and settings.storage_url:
+        find = partial(others.spark_problems, control, Vault(key), open_storage(settings).uncached)
+        checks.append(("spark", "Every registered cluster answers, and writes to the bucket.", find))
+    if settings.database_url:
+        checks.append(("nodes", "They have every role, and one version.", partial(others.node_problems, control)))
     if settings.backups.destination:
         checks.append(("backups", "The newest is up to date.", partial(others.backup_problems, control, settings)))
     return [finding for check, if_well, find in checks for finding in checked(check, if_well, find, _AGAIN)]

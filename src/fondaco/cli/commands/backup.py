@@ -26,7 +26,9 @@ def backup(
     made, removed, holds_key = copying.back_up(settings_with(data=data), destination, keep, before_upgrade)
     if as_json:
         return print_json(made.model_dump(mode="json") | {"removed": removed, "holds_key": holds_key})
-    print(f"Backup {made.id} has {made.files:,} files and {made.bytes:,} bytes, of which {made.copied_bytes:,} are new.")
+    print(
+        f"Backup {made.id} has {made.files:,} files and {made.bytes:,} bytes, of which {made.copied_bytes:,} are new."
+    )
     for each in removed:
         print(f"Removed backup {each}.")
     if holds_key:

@@ -16,7 +16,9 @@ app = verb()
 def migrate(
     data: Data = None,
     database_url: Annotated[str | None, Option(help="An empty database. [default: FONDACO_DATABASE_URL]")] = None,
-    storage_url: Annotated[str | None, Option(help="An empty s3://bucket/prefix. [default: FONDACO_STORAGE_URL]")] = None,
+    storage_url: Annotated[
+        str | None, Option(help="An empty s3://bucket/prefix. [default: FONDACO_STORAGE_URL]")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Move a stopped installation from its data directory to PostgreSQL and S3, and verify it."""
@@ -45,4 +47,6 @@ def migrate(
     print(f"Moved and verified {done}. Start every node with:")
     for name, value in variables.items():
         print(f"  {name:22}  {value}")
-    return print(f"The data in {directory.path} is as it was, but is no longer served. Erasures do not reach it: delete it.")
+    return print(
+        f"The data in {directory.path} is as it was, but is no longer served. Erasures do not reach it: delete it."
+    )

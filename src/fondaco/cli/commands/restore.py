@@ -33,4 +33,6 @@ def restore(
     if as_json:
         return print_json({"id": backup.id, "at": backup.at} | done.model_dump())
     print(f"Restored backup {backup.id}, and verified {done}.")
-    return note(f"Before you serve it, note that erasures and revocations after {backup.at:%Y-%m-%d %H:%M} UTC are undone.")
+    return note(
+        f"Before you serve it, note that erasures and revocations after {backup.at:%Y-%m-%d %H:%M} UTC are undone."
+    )

@@ -41,9 +41,7 @@ def migrate(database: Database, name: str) -> None:
     migrate_together({name: database})
 
 
-def migrate_together(
-    databases: Mapping[str, Database], before_upgrade: Callable[[], None] = lambda: None
-) -> None:
+def migrate_together(databases: Mapping[str, Database], before_upgrade: Callable[[], None] = lambda: None) -> None:
     """Nothing commits until every revision has run, so a failure changes nothing.
 
     `before_upgrade` is called if they hold data of an older format, while no other node can migrate them.
