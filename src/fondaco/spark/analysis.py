@@ -150,7 +150,9 @@ def _reference(table: exp.Table, parts: tuple[str, ...], time_zone: str) -> Tabl
     with suppress(ValueError, OverflowError):
         if isinstance(value, exp.Literal) and version.name.upper() == "TIMESTAMP":
             moment = datetime.fromisoformat(value.name)
-            return TableReference(parts, None, moment.replace(tzinfo=moment.tzinfo or ZoneInfo(time_zone)).astimezone(UTC))
+            return TableReference(
+                parts, None, moment.replace(tzinfo=moment.tzinfo or ZoneInfo(time_zone)).astimezone(UTC)
+            )
         if isinstance(value, exp.Literal) and 0 <= int(value.name) < 10**18:
             return TableReference(parts, int(value.name))
     raise InvalidSql("Write VERSION AS OF with a whole number, or TIMESTAMP AS OF with an ISO 8601 moment in quotes.")

@@ -58,7 +58,9 @@ class SparkClusters:
             shown = [each for each in row.tenant_ids if caller.operator or each == caller.tenant_id]
             if shown or caller.operator:
                 names = sorted(db.scalars(select(tenants.c.name).where(tenants.c.id.in_(shown))))
-                found.append(SparkCluster(**row.settings, name=row.name, tenants=names, has_token=row.sealed_token != ""))
+                found.append(
+                    SparkCluster(**row.settings, name=row.name, tenants=names, has_token=row.sealed_token != "")
+                )
         return found
 
     def delete(self, caller: Caller, name: str, within: Transaction | None = None) -> None:
@@ -100,7 +102,9 @@ class SparkClusters:
 
     def _kept_token(self, old: _Row | None, request: SparkClusterRequest) -> str:
         """A token does not follow a change of address, or it could be sent anywhere and read there."""
-        if old and all(old.settings.get(each) == getattr(request, each) for each in ("address", "tls", "ca_certificate")):
+        if old and all(
+            old.settings.get(each) == getattr(request, each) for each in ("address", "tls", "ca_certificate")
+        ):
             with suppress(WrongSecretKey):
                 return self._token_in(old)
         return ""

@@ -23,14 +23,22 @@ _SAME = {
 }
 # Stored in a wider type, as `engine/worker/storing.py` has it. Any other is stored as text.
 _WIDER = {
-    **{_T.UTINYINT: "SMALLINT", _T.USMALLINT: "INT", _T.UINT: "BIGINT", _T.UBIGINT: "DECIMAL(20,0)"},
+    _T.UTINYINT: "SMALLINT",
+    _T.USMALLINT: "INT",
+    _T.UINT: "BIGINT",
+    _T.UBIGINT: "DECIMAL(20,0)",
     **dict.fromkeys((_T.TIMESTAMP_S, _T.TIMESTAMP_MS), "TIMESTAMP_NTZ"),
 }
 # By the name in Spark Connect's messages, which is also Delta's.
 _DECLARED = {
     **{name: name.upper() for name in ("boolean", "integer", "float", "double", "date")},
-    **{"byte": "TINYINT", "short": "SMALLINT", "long": "BIGINT", "string": "VARCHAR", "binary": "BLOB"},
-    **{"timestamp": INSTANT, "timestamp_ntz": "TIMESTAMP"},
+    "byte": "TINYINT",
+    "short": "SMALLINT",
+    "long": "BIGINT",
+    "string": "VARCHAR",
+    "binary": "BLOB",
+    "timestamp": INSTANT,
+    "timestamp_ntz": "TIMESTAMP",
 }
 _ALIKE = {"null": "integer", "char": "string", "var_char": "string"}
 
@@ -83,7 +91,9 @@ def declared(message: Any) -> Declared:
         return Declared(f"MAP({key.type}, {value.type})", key.delta and value.delta and delta)
     if kind == "struct" and 0 < len(message.struct.fields) == len({f.name.lower() for f in message.struct.fields}):
         members = {each.name: declared(each.data_type) for each in message.struct.fields}
-        fields = [{"name": name, "type": each.delta, "nullable": True, "metadata": {}} for name, each in members.items()]
+        fields = [
+            {"name": name, "type": each.delta, "nullable": True, "metadata": {}} for name, each in members.items()
+        ]
         spelled = ", ".join(f"{quoting.identifier(name)} {each.type}" for name, each in members.items())
         is_storable = all(each.delta for each in members.values())
         return Declared(f"STRUCT({spelled})", {"type": "struct", "fields": fields} if is_storable else None)

@@ -22,7 +22,7 @@ _UNSAFE = re.compile(r"[^ !#%&(-\[\]-~]")
 _ESCAPE = r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|[01][0-7]{2}|.)"
 _ESCAPED = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a", "%": "\\%", "_": "\\_"}
 _WITH_OWN_SYNTAX = ("CAST", "TRY_CAST", "EXTRACT", "TRIM", "SUBSTRING", "POSITION")
-_LITERALS = (TokenType.STRING, TokenType.RAW_STRING, TokenType.HEX_STRING, TokenType.NUMBER)
+_LITERALS = (TokenType.STRING, TokenType.RAW_STRING, TokenType.HEX_STRING, TokenType.NUMBER, TokenType.HINT)
 
 
 def literal(text: str) -> str:
@@ -61,8 +61,6 @@ class _Generator(SparkGenerator):
 class _Dialect(Spark):
     class Tokenizer(Spark.Tokenizer):
         STRING_ESCAPES: ClassVar[list[str]] = ["\\", "'"]
-        # A hint is a comment like any other.
-        HINT_START = "\0"
 
     Parser = _Parser
     Generator = _Generator
@@ -102,7 +100,7 @@ def without_values(sql: str) -> str:
 
 
 def _tokens(dialect: _Dialect, sql: str) -> list[Token]:
-    """With each string's value as Spark reads it, and each parameter as `$` and its name."""
+    """Without hints, with each string's value as Spark reads it, and each parameter as `$` and its name."""
     tokens, numbers = list[Token](), count(1)
     for token in dialect.tokenize(sql):
         kind, written = token.token_type, sql[token.start : token.end + 1]
@@ -113,6 +111,8 @@ def _tokens(dialect: _Dialect, sql: str) -> list[Token]:
         elif kind == TokenType.PLACEHOLDER:
             tokens.append(Token(TokenType.PARAMETER, "$"))
             token.token_type, token.text = TokenType.NUMBER, str(next(numbers))
+        elif kind == TokenType.HINT:
+            continue
         elif kind == TokenType.L_BRACE:
             raise SqlNotAllowed("Spark's ${...} is not allowed. Use a parameter: ?, $1, $name or :name.")
         tokens.append(token)

@@ -27,7 +27,9 @@ def plan_of(name: str, relation: Relation, endpoint: Endpoint) -> plans.Plan:
         rows = rendering.table(relation)
     except (Unequal, RecursionError) as cause:
         reason = cause if isinstance(cause, Unequal) else "it is nested too deeply"
-        raise SqlNotAllowed(f"Spark cannot read {name!r} with the same results: {reason}. Use another warehouse.") from None
+        raise SqlNotAllowed(
+            f"Spark cannot read {name!r} with the same results: {reason}. Use another warehouse."
+        ) from None
     named = ", ".join(f"c{at} AS {identifier(each.name)}" for at, each in enumerate(rows.columns)) or "1 AS _"
     return plans.query(f"SELECT {named} FROM ({rows.sql})", rendering.files)
 

@@ -33,7 +33,9 @@ _PLACES: dict[type[exp.Expr], dict[str, tuple[type[exp.Expr], ...]]] = {
 
 def inspect(tree: exp.Expr) -> None:
     if not isinstance(tree, _QUERY):
-        raise SqlNotAllowed("On Spark, a query starts with SELECT, WITH, FROM or VALUES. Use another warehouse for this.")
+        raise SqlNotAllowed(
+            "On Spark, a query starts with SELECT, WITH, FROM or VALUES. Use another warehouse for this."
+        )
     for node in tree.walk():
         if type(node).__name__ not in ALLOWED["nodes"]:
             raise SqlNotAllowed(f"{_spelled(node)} is not allowed on Spark.")

@@ -43,7 +43,9 @@ def lineages(query: Query, tables: Sequence[Sequence[Column]], found: Examinatio
     everything = tuple(Read(at, each.name, (), "expression") for at, columns in enumerate(tables) for each in columns)
     outputs = found.outputs if found and len(found.outputs) == width else [everything] * width
     whole = repr((query.sql, [each.reference.parts for each in query.uses]))
-    return [Lineage(reads, hashlib.sha256(f"{at} {whole}".encode()).hexdigest()[:20]) for at, reads in enumerate(outputs)]
+    return [
+        Lineage(reads, hashlib.sha256(f"{at} {whole}".encode()).hexdigest()[:20]) for at, reads in enumerate(outputs)
+    ]
 
 
 def _key(name: str) -> str:
@@ -169,7 +171,9 @@ class _Tracer:
             return _as("expression", _of(self.fields_of(node, seen)))
         is_count = isinstance(node, exp.Anonymous) and node.name.lower() == "count"
         if is_count and isinstance(node.parent, exp.Alias | exp.Select):
-            return _as("count", (read for each in node.find_all(exp.Column) if not each.is_star for read in _named(each, seen)))
+            return _as(
+                "count", (read for each in node.find_all(exp.Column) if not each.is_star for read in _named(each, seen))
+            )
         if isinstance(node, exp.Star):
             is_counted = isinstance(node.parent, exp.Anonymous) and node.parent.name.lower() == "count"
             return frozenset() if is_counted else _as("expression", _of(seen))
@@ -179,7 +183,11 @@ class _Tracer:
             seen = [*seen, *(_Field("", each.name, frozenset()) for each in node.expressions)]
         if isinstance(node, exp.Identifier):
             # In a lambda, the parser has taken it for the lambda's own.
-            return _as("expression", _of(each for each in _keyed(seen) if each.name == _key(node.name))) if node.find_ancestor(exp.Lambda) else frozenset()
+            return (
+                _as("expression", _of(each for each in _keyed(seen) if each.name == _key(node.name)))
+                if node.find_ancestor(exp.Lambda)
+                else frozenset()
+            )
         return _as("expression", (read for each in node.iter_expressions() for read in self._reads(each, seen)))
 
     def _note_tests(self, clause: exp.Expr, seen: list[_Field]) -> None:

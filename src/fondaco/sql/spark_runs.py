@@ -38,7 +38,9 @@ async def on_spark(
     run: Run, endpoint: Endpoint, time_zone: str, queries: Queries, files: RowFiles, settings: SqlSettings
 ) -> AsyncIterator[Run]:
     """The run keeps its worker, which binds views and formats the result."""
-    means = Means(files, queries.in_thread, settings.max_json_rows, min(settings.spill_mb, queries.pool.spill_room_mb()))
+    means = Means(
+        files, queries.in_thread, settings.max_json_rows, min(settings.spill_mb, queries.pool.spill_room_mb())
+    )
     if trace := run._trace:
         trace.text_without_values = await queries.in_thread(without_values, trace.text)
     engine = SparkEngine(run.engine, Connection(endpoint, time_zone, run.warehouse.timeout_seconds + 2), means)

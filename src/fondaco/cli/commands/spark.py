@@ -42,7 +42,7 @@ def check(name: Annotated[str, Argument()] = "default", as_json: AsJson = False)
 @app.command("list")
 def list_(as_json: AsJson = False) -> None:
     """List the clusters that your tenant may use."""
-    show_all(Client().spark.list(), as_json, columns=["name", "address", "tenants", "cores"])
+    show_all(Client().spark.list(), as_json)
 
 
 @app.command()

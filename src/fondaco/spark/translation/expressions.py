@@ -11,13 +11,25 @@ from fondaco.spark.translation import numbers
 from fondaco.spark.translation.values import MOMENTS, NULL, TEXTS, Unequal, Value, alike, cast, made_of, moment
 
 _COMPARISONS = {
-    **{exp.EQ: "=", exp.NEQ: "<>", exp.GT: ">", exp.GTE: ">=", exp.LT: "<", exp.LTE: "<="},
-    **{exp.NullSafeEQ: "IS NOT DISTINCT FROM", exp.NullSafeNEQ: "IS DISTINCT FROM"},
+    exp.EQ: "=",
+    exp.NEQ: "<>",
+    exp.GT: ">",
+    exp.GTE: ">=",
+    exp.LT: "<",
+    exp.LTE: "<=",
+    exp.NullSafeEQ: "IS NOT DISTINCT FROM",
+    exp.NullSafeNEQ: "IS DISTINCT FROM",
 }
 _TEXT_TESTS = {exp.StartsWith: "startswith", exp.EndsWith: "endswith", exp.Contains: "contains"}
 _CALENDAR = {exp.Year: "year", exp.Month: "month", exp.Day: "day"}
 _T = exp.DType
-_CASTS = {_T.TEXT: "VARCHAR", _T.VARCHAR: "VARCHAR", _T.DATE: "DATE", _T.TIMESTAMPNTZ: "TIMESTAMP", _T.TIMESTAMPTZ: INSTANT}
+_CASTS = {
+    _T.TEXT: "VARCHAR",
+    _T.VARCHAR: "VARCHAR",
+    _T.DATE: "DATE",
+    _T.TIMESTAMPNTZ: "TIMESTAMP",
+    _T.TIMESTAMPTZ: INSTANT,
+}
 # A node with any other argument is of a form that is not known here.
 _ARGUMENTS = {"this", "expression", "expressions", "to", "low", "high", "ifs", "default", "true", "unit", "query"}
 _ARGUMENTS |= {"negate", "safe", "typed", "big_int", "is_string", "input_type_preserved", "value_constructor"}
@@ -109,7 +121,10 @@ class Expressions:
                 form = "array_contains(array_compact({}), {})"
                 parts = [self._typed(self._operand(node.this), TEXTS), self._text(node.expression)]
             case _ if type(node) in _TEXT_TESTS:
-                form, parts = f"{_TEXT_TESTS[type(node)]}({{}}, {{}})", [self._text(node.this), self._text(node.expression)]  # type: ignore[index]
+                form, parts = (
+                    f"{_TEXT_TESTS[type(node)]}({{}}, {{}})",
+                    [self._text(node.this), self._text(node.expression)],
+                )  # type: ignore[index]
             case _ if type(node) in _COMPARISONS:
                 form = f"{{}} {_COMPARISONS[type(node)]} {{}}"  # type: ignore[index]
                 parts = alike([self._operand(node.this), self._operand(node.expression)])

@@ -91,7 +91,10 @@ class Selects:
         if qualify := node.args.get("qualify"):
             _require_no_alias(qualify, shown, seen)
             inner = select_list([*listed, values.condition(qualify.this).sql])
-            listed, clauses = [f"c{at}" for at in range(len(listed))], f" FROM (SELECT {inner}{clauses}) WHERE c{len(listed)}"
+            listed, clauses = (
+                [f"c{at}" for at in range(len(listed))],
+                f" FROM (SELECT {inner}{clauses}) WHERE c{len(listed)}",
+            )
         if distinct := node.args.get("distinct"):
             require_only(distinct, set())
             for _, value in shown:
@@ -148,7 +151,9 @@ def _resolved(column: exp.Column, seen: Sequence[_Seen]) -> Value:
 
 
 def _shown(item: exp.Expr, seen: Sequence[_Seen], values: Expressions) -> list[tuple[str, Value]]:
-    column = item if isinstance(item, exp.Column) else exp.Column(this=item.copy()) if isinstance(item, exp.Star) else None
+    column = (
+        item if isinstance(item, exp.Column) else exp.Column(this=item.copy()) if isinstance(item, exp.Star) else None
+    )
     if column is None or not isinstance(column.this, exp.Star):
         return [(item.alias_or_name if column or item.alias else "", values.of(item.unalias()))]
     require_only(column.this, {"except_"})

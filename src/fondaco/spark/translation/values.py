@@ -17,11 +17,17 @@ _INTEGERS = {
     **dict.fromkeys(("TINYINT", "UTINYINT"), 3),
     **dict.fromkeys(("SMALLINT", "USMALLINT"), 5),
     **dict.fromkeys(("INTEGER", "UINTEGER"), 10),
-    **{"BIGINT": 19, "UBIGINT": 20, "HUGEINT": MAX_DIGITS},
+    "BIGINT": 19,
+    "UBIGINT": 20,
+    "HUGEINT": MAX_DIGITS,
 }
 _DECIMAL = re.compile(r"DECIMAL\((\d+),(\d+)\)")
 _DAY, _TIME = r"[0-9]{4}-[0-9]{2}-[0-9]{2}", r"[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,6})?"
-_SPELLINGS = {"DATE": _DAY, "TIMESTAMP": f"{_DAY}({_TIME})?", INSTANT: f"{_DAY}({_TIME}(Z|[+-][01][0-9](:[0-9]{{2}})?)?)?"}
+_SPELLINGS = {
+    "DATE": _DAY,
+    "TIMESTAMP": f"{_DAY}({_TIME})?",
+    INSTANT: f"{_DAY}({_TIME}(Z|[+-][01][0-9](:[0-9]{{2}})?)?)?",
+}
 
 
 class Unequal(Exception):
@@ -71,7 +77,10 @@ def alike(values: Sequence[Value]) -> list[Value]:
     if len(digits) == len(types):
         common = Digits(max(each.whole for each in digits), max(each.scale for each in digits))
         if sum(common) <= MAX_DIGITS:
-            return [cast(each, "BIGINT" if common <= (19, 0) and types <= _INTEGERS.keys() else common.type) for each in values]
+            return [
+                cast(each, "BIGINT" if common <= (19, 0) and types <= _INTEGERS.keys() else common.type)
+                for each in values
+            ]
     elif "DOUBLE" in types and all(each.type in ("DOUBLE", NULL) or _is_short_number(each) for each in values):
         return [cast(each, "DOUBLE") for each in values]
     elif len(moments := fixed & {*MOMENTS}) == 1 and types <= {"VARCHAR", "DATE", *moments}:
