@@ -28,6 +28,8 @@ PENDING = "pending"
 INCOMING = "incoming"
 _ONLY_IF_LATEST = CommitProperties(max_commit_retries=0)
 _COMMIT_ATTEMPTS = 20
+# Each listing of a bucket is paid for.
+_BUCKET_LOOK_SECONDS = 600
 
 
 class RowFile(NamedTuple):
@@ -47,6 +49,7 @@ class RowFiles:
         self.held: set[str] = set()
         self._delta = delta
         self.storage = delta.storage
+        self._next_look = 0.0
         self._remembered = lru_cache(maxsize=4096)(self._at)
 
     def at(self, table_id: str, delta_version: int) -> Sequence[RowFile]:
@@ -100,6 +103,9 @@ class RowFiles:
         self.storage.delete_folder(table_id)
 
     def discard_abandoned(self) -> None:
+        if not self.storage.is_local and time.monotonic() < self._next_look:
+            return
+        self._next_look = time.monotonic() + _BUCKET_LOOK_SECONDS
         # A file's time is the system's, so its age is not measured by the server's clock.
         long_ago = datetime.now(UTC) - 2 * MAX_QUERY_TIME
         for file in self.storage.list(PENDING):

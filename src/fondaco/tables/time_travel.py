@@ -36,8 +36,6 @@ def before_next_removal(delta: Delta, latest: Snapshot, moment: datetime, histor
 
 def _whole(delta: Delta, latest: Snapshot, version: int) -> Snapshot:
     snapshot = delta.snapshot_at(latest.dataset, version)
-    if not all(
-        delta.storage.exists(f"{latest.dataset}/{file.name}") for file in set(snapshot.files) - set(latest.files)
-    ):
+    if delta.storage.lost([f"{latest.dataset}/{file.name}" for file in set(snapshot.files) - set(latest.files)]):
         raise HistoryUnavailable("That state's files were deleted while the table kept a shorter history.")
     return snapshot
