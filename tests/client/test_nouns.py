@@ -192,7 +192,7 @@ def test_every_operation_of_the_api_works_through_the_sdk(node, relay):
         use(admin)
 
     called = {f"{request.method} {request.path}" for request in relay.seen}
-    paths = httpx.get(f"{node.url}/openapi.json", trust_env=False).json()["paths"]
+    paths = httpx.get(f"{node.url}/openapi.json", trust_env=False, timeout=60).json()["paths"]
     # These need servers of their own, and go through the SDK in their own tests.
     apart = {"notifications", "single sign-on", "kafka", "folders", "hooks", "manifests", "tasks"}
     apart |= {"costs", "lineage", "openlineage", "advice", "erasure", "personal data", "products", "agreements"}

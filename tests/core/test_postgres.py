@@ -20,7 +20,7 @@ from fondaco.app.backends import connect, open_database
 from fondaco.app.directory import CannotStart
 from fondaco.core.clock import Clock
 from fondaco.core.errors import InvalidRequest, Unavailable
-from fondaco.core.schema import control, counters
+from fondaco.core.schema import audit, control, counters
 from fondaco.core.settings import Settings
 from fondaco.core.store import Generation, Store, platform_in
 from fondaco.streams import datasets
@@ -111,6 +111,9 @@ def test_values_come_back_as_they_do_from_sqlite(opened):
         many = counters.c.name.in_([*map(str, range(70_000)), "a\0b"])
         assert db.scalars(select(counters.c.name).where(many)).all() == ["a\0b"]
         assert db.scalars(select(counters.c.name).where(counters.c.name.contains("\0b"))).all() == ["a\0b"]
+    with Store(database, Clock()).transaction() as tx:
+        tx.record(platform_in("tenant"), "checked", "subject", text="a\0b", value=float("nan"))
+        assert tx.db.scalar(select(audit.c.details)) == {"text": "a\0b", "value": None}
     with pytest.raises(InvalidRequest, match="too long"), database.write() as db:
         add(db, secrets.token_hex(4000))
     with pytest.raises(InvalidRequest, match="too large"), database.write() as db:

@@ -38,6 +38,7 @@ def engine_for(url: str, schema: str, connections: int, *, by_key_only: bool) ->
         isolation_level="AUTOCOMMIT",
         connect_args={**defaults, "application_name": "fondaco", "client_encoding": "UTF8"},
         use_native_hstore=False,
+        json_serializer=values.as_json,
         **ENGINE_OPTIONS | {"pool_size": connections},
     )
     statements = _SET_UP.format(schema=schema) + _BY_KEY_ONLY * by_key_only

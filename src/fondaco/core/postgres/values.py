@@ -1,8 +1,10 @@
 """Makes PostgreSQL take and give the same values as SQLite, so that no query has to know of two databases."""
 
+import json
 import re
 from typing import Any, Self
 
+import msgspec
 import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Dumper, Loader
@@ -20,6 +22,14 @@ def adapt(connection: psycopg.Connection[Any]) -> None:
     for name in ("text", "varchar"):
         connection.adapters.register_loader(name, _TextLoader)
     connection.adapters.register_loader("numeric", _NumberLoader)
+
+
+def as_json(value: object) -> str:
+    """PostgreSQL refuses NaN and infinity in JSON, so they become null."""
+    try:
+        return json.dumps(value, allow_nan=False)
+    except ValueError:
+        return msgspec.json.encode(value).decode()
 
 
 class _TextDumper(Dumper):
