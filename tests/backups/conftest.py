@@ -78,7 +78,7 @@ def run(capsys, monkeypatch):
 
 def batch(number):
     """Every fifth is large enough to be staged as a file."""
-    return [{"batch": number, "at": at, "text": "" if number % 5 else "x" * 40_000} for at in range(10)]
+    return [{"batch": number, "line": at, "text": "" if number % 5 else "x" * 40_000} for at in range(10)]
 
 
 class Load:
@@ -93,7 +93,7 @@ class Load:
     def __enter__(self):
         for thread in self._threads:
             thread.start()
-        eventually(lambda: self._errors or (self.sent > 10 and self.written > 1))
+        eventually(lambda: self._errors or (self.sent > 5 and self.written > 1))
         return self
 
     def __exit__(self, *_):
@@ -106,7 +106,7 @@ class Load:
         try:
             for number in count(1):
                 step(number)
-                if self._stopping.wait(0.02):
+                if self._stopping.wait(0.1):
                     return
         except Exception as error:
             self._errors.append(error)

@@ -61,7 +61,7 @@ def test_a_busy_system_is_restored_into_the_other_shape_with_each_event_once(sit
     copying.restore(target.settings, place)
     target.start()
     user = target.as_seen_by(user)
-    tally = f'SELECT count(*), count(DISTINCT (batch, "at")), max(batch) FROM {load.stream}'
+    tally = f"SELECT count(*), count(DISTINCT (batch, line)), max(batch) FROM {load.stream}"
     ((events, distinct, last),) = user.sql(tally)
     assert events == distinct == 10 * last and sent <= last < load.sent
     for number in range(1, load.sent + 1):
@@ -164,6 +164,19 @@ def test_a_backup_replaces_a_lost_copy_and_spares_one_under_way(site, made, plac
     assert len(Place.at(str(place), made.settings.s3).ids()) == 2
     copying.restore((target := site()).settings, str(place), slow.id)
     assert errors_in(target) == []
+
+
+def test_a_file_that_vacuum_takes_meanwhile_is_passed_over(made, place, monkeypatch):
+    (orphan := next(made.data.glob("tables/*/raw")) / "orphan.parquet").write_bytes(b"unused")
+
+    def blocks_of(storage, key, original=taking.blocks_of):
+        if key.endswith(orphan.name):
+            orphan.unlink()
+        return original(storage, key)
+
+    monkeypatch.setattr(taking, "blocks_of", blocks_of)
+    copying.back_up(made.settings, str(place))
+    assert not orphan.exists() and not list(place.rglob("orphan*"))
 
 
 def test_erased_people_leave_the_backups(site, run, tmp_path, monkeypatch):

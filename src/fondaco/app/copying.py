@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from datetime import timedelta
 from typing import NamedTuple
 
 from fondaco.app.backends import connect, open_storage, require_finished
 from fondaco.app.directory import DataDirectory, write_private
-from fondaco.backups import restoring, upgrades
+from fondaco.backups import facts, restoring, upgrades
 from fondaco.backups.models import DATABASES, Backup, Installation, Transfer
 from fondaco.backups.place import Place
 from fondaco.backups.pruning import prune
@@ -35,8 +34,8 @@ def back_up(settings: Settings, address: str, keep: int | None = None, before_up
         if place.url == str(DataDirectory(settings.data).path):
             raise InvalidRequest("The data directory cannot be its own backup. Choose another place.")
         manifest = Taking(source, place, clock).run(earlier)
-    removed = prune(place, clock.now(), keep, timedelta(days=settings.backups.erased_days), manifest.id)
-    return Made(manifest.shown(0), removed, source.holds_key)
+        overdue = facts.overdue_erasures(source.databases["control"], clock.now(), settings.backups)
+    return Made(manifest.shown(0), prune(place, manifest.id, keep, overdue), source.holds_key)
 
 
 def backups_at(settings: Settings, address: str) -> list[Backup]:

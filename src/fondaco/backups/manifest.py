@@ -55,7 +55,6 @@ class Erasures(Struct, frozen=True):
     """How far erasure had come."""
 
     ended: int
-    last_ended_at: datetime | None
     # Of the progress of those under way.
     running: str
 

@@ -11,7 +11,6 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -56,13 +55,10 @@ class Place:
             path = Path(self.storage.url)
             for part in (self._prefix + key).split("/")[:-1]:
                 (path := path / part).mkdir(mode=0o700, exist_ok=True)
-        # `create` would take a source that has vanished for its own failure, so that is opened first.
-        rest = iter(blocks)
-        first = next(rest, b"")
         with self.storage.create(self._prefix + key) as sink:
             if self.storage.is_local:
                 Path(self.url, key).chmod(0o600)
-            return Stored(key, *checksum(chain([first], rest), sink.write))
+            return Stored(key, *checksum(blocks, sink.write))
 
     def blocks(self, stored: Stored) -> Iterator[bytes]:
         """It raises after the last block if they were not what had been written."""

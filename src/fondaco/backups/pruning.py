@@ -3,24 +3,19 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
 
 from fondaco.backups.manifest import ID_PATTERN, Manifest, Stored
 from fondaco.backups.models import BackupDamaged
 from fondaco.backups.place import Place
 
 
-def prune(place: Place, now: datetime, keep: int | None, erased_for: timedelta, just_made: str) -> list[str]:
+def prune(place: Place, just_made: str, keep: int | None, overdue_erasures: int) -> list[str]:
     """Returns the ids of those removed. The newest stays, and so does the one just made."""
     found = place.manifests()
-    # Later erasures do not put off the end of a backup, since each is judged by all that followed it.
-    overdue = [each.erasures.ended for each in found if (at := each.erasures.last_ended_at) and at + erased_for <= now]
     removed = [
         each.id
         for age, each in enumerate(found)
-        if age
-        and each.id != just_made
-        and (age >= (keep or len(found)) or each.erasures.ended < max(overdue, default=0))
+        if age and each.id != just_made and (age >= (keep or len(found)) or each.erasures.ended < overdue_erasures)
     ]
     for backup_id in removed:
         place.withdraw(backup_id)

@@ -129,7 +129,7 @@ class Backups:
 
         taking.check = check
         taking.run()
-        prune(place, clock.now(), settings.keep, timedelta(days=settings.erased_days), backup_id)
+        prune(place, backup_id, settings.keep, facts.overdue_erasures(self._store.database, clock.now(), settings))
 
     def _save(self, backup_id: str, state: str) -> None:
         with self._store.transaction() as tx:

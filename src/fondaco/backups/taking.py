@@ -18,7 +18,7 @@ from fondaco.backups.outline import Outline
 from fondaco.backups.place import Place
 from fondaco.backups.rows import DatabaseRows, snapshot_of
 from fondaco.core.clock import Clock, to_micros
-from fondaco.core.errors import Conflict, InvalidRequest
+from fondaco.core.errors import Conflict, InvalidRequest, StorageFailed
 
 _ATTEMPTS = 6
 _SIGN_OF_LIFE_SECONDS = 30
@@ -142,7 +142,9 @@ class Taking:
                 if is_untouched or checksum(self._blocks(key)) == (old.copy.size, old.copy.sha256):
                     return CopiedFile(file.name, file.stamp, old.copy)
             copy = self._place.put(f"files/{dataset}/{file.name.replace('/', '-')}.{self.id}", self._blocks(key))
-        except FileNotFoundError:
+        except (FileNotFoundError, StorageFailed):
+            if self._source.storage.exists(key):
+                raise
             return None
         return CopiedFile(file.name, file.stamp, copy)
 
