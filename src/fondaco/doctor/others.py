@@ -1,6 +1,7 @@
 """What the installation depends on besides its own stores: registered clusters, its other nodes, and its backups."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 
 from sqlalchemy import func, select
@@ -41,7 +42,7 @@ def kafka_problems(control: Database, vault: Vault) -> Iterator[Problem]:
 def spark_problems(control: Database, vault: Vault, storage: Storage) -> Iterator[Problem]:
     registry = SparkClusters(Store(control, Clock()), vault, RowFiles(Delta(storage, Clock())))
     with control.read() as db:
-        operator = principals.imagined(db, principals.get(db, OPERATOR, "user"), Clock().now())
+        operator = replace(principals.imagined(db, principals.get(db, OPERATOR, "user"), Clock().now()), operator=True)
     for cluster in registry.list(operator):
         try:
             registry.check(operator, cluster.name)
