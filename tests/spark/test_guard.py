@@ -35,6 +35,8 @@ REFUSED = [
     "WITH x AS (SELECT 1) INSERT INTO s.t SELECT * FROM x",
     "INSERT OVERWRITE DIRECTORY '/made/up' USING parquet SELECT 1",
     "SELECT 1; SELECT 2",
+    "SELECT EXTRACT(trim('day FROM d), (1') FROM d) FROM s.t",
+    "SELECT 1.5BD",
     "BEGIN SELECT 1; END",
     "EXECUTE IMMEDIATE 'SELECT 1'",
     "SET spark.sql.runSQLOnFiles = true",
@@ -53,6 +55,9 @@ SENT = [
         r"""SELECT '${x}', 'it''s', "a\\b", r'\d'""",
         r"SELECT '\U00000024{x}', 'it\U00000027s', 'a\U0000005cb', '\U0000005cd'",
     ),
+    ("SELECT 2 * INTERVAL 1 DAY 2 HOURS", "SELECT 2 * (INTERVAL '1' DAY + INTERVAL '2' HOURS)"),
+    ("SELECT extract(dow FROM d)", "SELECT EXTRACT(DOW FROM `d`)"),
+    ("SELECT trim(LEADING 'x' FROM a)", "SELECT TRIM(LEADING 'x' FROM `a`)"),
     ("SELECT 1 AS `a``b`", "SELECT 1 AS `a``b`"),
     ("SELECT timestampadd(DAY, 1, d) FROM t", "SELECT TIMESTAMPADD(DAY, 1, `d`) FROM `table_0` AS `t`"),
     (
@@ -89,6 +94,26 @@ def test_every_name_of_a_table_goes_to_the_door_and_none_to_spark(sql, named):
     assert "FROM `table_0`" in query.sql
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT sum(a) FILTER (WHERE b) OVER (PARTITION BY c ORDER BY d ROWS BETWEEN 1 PRECEDING AND CURRENT ROW) FROM t",
+        "SELECT first(a) IGNORE NULLS OVER w FROM t WINDOW w AS (ORDER BY b DESC NULLS LAST)",
+        "SELECT a, count(DISTINCT b) FROM t GROUP BY ROLLUP (a) HAVING grouping(a) = 0 ORDER BY ALL LIMIT 1 OFFSET 2",
+        "SELECT * EXCEPT (a) FROM t LEFT ANTI JOIN u ON t.a <=> u.a FULL OUTER JOIN v USING (b) NATURAL JOIN w",
+        "SELECT * FROM t VERSION AS OF 3 JOIN u TIMESTAMP AS OF '2024-01-01' WHERE EXISTS (SELECT 1) AND a NOT IN (1)",
+        "SELECT * FROM VALUES (1, 'a') AS v(a, b) UNPIVOT (x FOR y IN (a, b))",
+        "SELECT CAST(a AS ARRAY<STRUCT<x: DECIMAL(9, 2)>>), try_cast(a AS INT), a::STRING, -1.5e3, 2L FROM t",
+        "SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY a), substring(b FROM 1 FOR 2), position('a' IN b) FROM t",
+        "SELECT exists(a, x -> x > 1), aggregate(a, 0, (s, x) -> s + x), left(b, 1), b LIKE 'a!%' ESCAPE '!' FROM t",
+        "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 3) SELECT * FROM r EXCEPT SELECT 2",
+        "FROM t SELECT a",
+    ],
+)
+def test_the_guard_allows(sql):
+    assert analyze(sql, []).sql
+
+
 def test_a_parameter_is_only_ever_a_value():
     assert analyze("SELECT ?, 1 -?", ["' OR ${x}", -1]).sql == r"SELECT '\U00000027 OR \U00000024{x}', 1 - (-1)"
     assert analyze("SELECT :a, $b", {"a": None, "b": [True]}).sql == "SELECT NULL, ARRAY(TRUE)"
@@ -98,7 +123,9 @@ def test_a_parameter_is_only_ever_a_value():
 
 
 def test_the_usage_log_can_show_a_query_without_its_values():
-    assert without_values(r"""SELECT "ann", 'it\'s' /* bo */ FROM t WHERE n = 5""") == "SELECT ? , ? FROM t WHERE n = ?"
+    assert (
+        without_values(r"""SELECT "ann", 'it\'s' /* bo */ FROM t WHERE n = 5L""") == "SELECT ? , ? FROM t WHERE n = ?"
+    )
 
 
 @pytest.mark.parametrize(
@@ -114,6 +141,8 @@ def test_the_usage_log_can_show_a_query_without_its_values():
         ("SELECT array(transform(array(1), b -> b), b) FROM t", ["b expression"]),
         ("SELECT e FROM t LATERAL VIEW explode(split(b, '')) x AS e", ["b expression"]),
         ("SELECT to_json(struct(*)) FROM t", ["a expression, b expression, c expression"]),
+        ("SELECT b AS id, id FROM t SEMI JOIN range(1)", ["b copy", "b copy"]),
+        ("SELECT -a, b, t.c FROM t", ["a expression", "b copy", "c copy"]),
         ("SELECT b.x FROM t", ["b expression"]),
         ("SELECT `upper(b)` FROM (SELECT upper(b) FROM t)", ["b expression"]),
         ("SELECT x FROM t PIVOT (max(b) FOR a IN (1 AS x))", ["a expression, b expression, c expression"]),

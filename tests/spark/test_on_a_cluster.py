@@ -4,6 +4,7 @@ import io
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import psycopg
 import pyarrow as pa
@@ -35,13 +36,15 @@ def same(on_spark, reader, sql):
     return rows
 
 
-def test_a_query_runs_in_spark_sql_and_comes_in_every_format(on_spark, owner, orders):
+def test_a_query_runs_in_spark_sql_and_comes_in_every_format(on_spark, node, owner, orders):
     owner.send(orders, [{"id": 1, "items": [{"sku": "a"}, {"sku": "b"}]}, {"id": 2, "items": [{"sku": "it's"}]}])
     sql = """SELECT o.id, CAST(2.5 AS INT) AS cut, sort_array(collect_list(sku)) AS `all skus`
-        FROM sales.orders o JOIN sales.orders__items USING (_id) WHERE sku <> ? AND sku <> "c" GROUP BY ALL ORDER BY 1"""
+        FROM sales.orders o JOIN sales.orders__items USING (_id)
+        WHERE sku <> ? AND sku <> "c" GROUP BY ALL ORDER BY 1"""
     assert on_spark(sql, ["b"]) == [[1, 2, ["a"]], [2, 2, ["it's"]]]
     owner.send(orders, [{"id": 3}])
     assert on_spark("SELECT get_json_object(payload, '$.id') FROM sales.orders__raw WHERE _id = 3") == [["3"]]
+    assert on_spark("SELECT count(*) FROM sales.orders VERSION AS OF 0") == [[2]]
 
     def answer(sql, **options):
         return owner.http.post("/v1/sql", json={"sql": sql, "warehouse": "big", **options})
@@ -53,11 +56,16 @@ def test_a_query_runs_in_spark_sql_and_comes_in_every_format(on_spark, owner, or
     assert pq.read_table(io.BytesIO(answer(sql, format="parquet").content)).to_pylist() == rows
     empty = answer("SELECT 1 AS a, 1.5 AS a WHERE false").json()
     assert empty == {"columns": [{"name": "a", "type": "INTEGER"}, {"name": "a", "type": "DECIMAL(2,1)"}], "rows": []}
-    assert on_spark("""
-        SELECT map('k', named_struct('n', 1L)), NULL, TIMESTAMP '2020-01-02 03:04:05', TIMESTAMP_NTZ '2020-01-02 03:04:05',
-            DATE '2020-01-31' + INTERVAL 1 MONTH, transform(array(1), x -> x + 1)[0], X'41', 7 div 2, trim(BOTH 'x' FROM 'xax'),
+    (row,) = on_spark("""
+        SELECT map('k', named_struct('n', 1L)), NULL, TIMESTAMP '2020-01-02 03:04:05',
+            TIMESTAMP_NTZ '2020-01-02 03:04:05', DATE '2020-01-31' + INTERVAL 1 MONTH,
+            transform(array(1), x -> x + 1)[0], X'41', 7 div 2, trim(BOTH 'x' FROM 'xax'),
             extract(YEAR FROM current_date) > 2000, 'a' RLIKE '^a', if(1 <=> NULL, 1, 2), lag(1, 1, 9) OVER (ORDER BY 1)
-    """) == [[{"k": {"n": 1}}, None, "2020-01-02T03:04:05Z", "2020-01-02T03:04:05", "2020-02-29", 2, "QQ==", 3, "a", True, True, 2, 9]]  # fmt: skip
+    """)
+    assert row[:5] == [{"k": {"n": 1}}, None, "2020-01-02T03:04:05Z", "2020-01-02T03:04:05", "2020-02-29"]
+    assert row[5:] == [2, "QQ==", 3, "a", True, True, 2, 9]
+    node.platform.recorder.run()
+    assert owner.sql("SELECT max(bytes_read) > 0 FROM system.queries WHERE warehouse = 'big'") == [[True]]
     with refused("invalid_sql.*UNRESOLVED_COLUMN.*`nope`"):
         on_spark("SELECT nope FROM sales.orders")
     with refused("invalid_sql.*DIVIDE_BY_ZERO"):
@@ -144,7 +152,8 @@ def test_every_mask_gives_what_duckdb_gives(on_spark, owner, seed):
     }
     listed = ", ".join(f"{value} AS {name}" for name, (value, _) in masks.items())
     owner.sql(
-        f"CREATE TABLE odd.t AS SELECT r[1]::INT AS id, r[4]::DOUBLE AS refused, {listed} FROM unnest($1::VARCHAR[][]) _(r)",
+        f"CREATE TABLE odd.t AS SELECT r[1]::INT AS id, r[4]::DOUBLE AS refused, {listed} "
+        "FROM unnest($1::VARCHAR[][]) _(r)",
         [list(odd_rows(seed))],
     )
     wanted = [{"path": name, **rule} for name, (_, rule) in masks.items()]
@@ -196,6 +205,7 @@ def test_a_stream_drops_its_duplicates_and_has_its_latest_versions(on_spark, own
     owner.send(stream, [{"event": e, "id": i, "v": v} for e, i, v in [(1, 1, 2), (1, 1, 3), (2, 1, 1), (None, 2, 1)]])
     assert len(same(on_spark, owner, "SELECT * FROM sales.orders ORDER BY _id")) == 3
     assert same(on_spark, owner, "SELECT id, v FROM sales.orders__latest ORDER BY id") == [[1, 2], [2, 1]]
+    assert on_spark("SELECT count(*) FROM sales.orders TIMESTAMP AS OF ?", [datetime.now(UTC).isoformat()]) == [[3]]
 
 
 def test_no_marker_of_the_canary_gets_out(on_spark, owner, stranger):
@@ -227,6 +237,9 @@ def test_no_marker_of_the_canary_gets_out(on_spark, owner, stranger):
             )
             answered += answer.is_success
     assert answered
+    with refused("CAST_INVALID_INPUT.*'[0-9a-f]{32}'") as error:
+        on_spark(f"SELECT CAST(card AS INT) FROM {stream}__items")
+    assert "sha2" not in str(error.value)
     with refused("sql_not_allowed.*column 'payload'.*JSON"):
         on_spark(f"SELECT payload FROM {stream}__raw")
 
@@ -261,7 +274,8 @@ def test_executors_write_a_table_and_masks_lineage_and_usage_follow(on_spark, no
     pairs = {(each["from"].rpartition(".")[2], each["to"].rpartition(".")[2]) for each in edges}
     assert pairs == {("id", "id"), ("email", "shout"), ("region", "shout"), ("since", "days")}
     node.platform.recorder.run()
-    used = "SELECT columns, cpu_seconds FROM system.table_uses WHERE warehouse = 'big' AND access = 'read' ORDER BY started_at"
+    used = """SELECT columns, cpu_seconds FROM system.table_uses
+        WHERE warehouse = 'big' AND access = 'read' ORDER BY started_at"""
     columns, cpu_seconds = eventually(lambda: owner.sql(used))[0]
     assert columns == ["email", "id", "pay", "since"] and cpu_seconds > 0.2
     with refused("DIVIDE_BY_ZERO"):
@@ -279,6 +293,8 @@ def test_a_task_and_a_postgres_client_use_the_warehouse(on_spark, owner):
         connection.execute("SET warehouse = big")
         found = connection.execute("SELECT n div %s AS `half`, %s, %s FROM out.t", [2, "it's", 1.5], binary=True)
         assert (found.fetchall(), found.description[0].name) == ([(1, "it's", 1.5)], "half")
+        connection.execute("SET TIME ZONE 'Asia/Tokyo'")
+        assert connection.execute("SELECT hour(TIMESTAMP '2020-01-01 00:00:00Z')", prepare=True).fetchall() == [(9,)]
         assert connection.execute("SHOW warehouse").fetchall() == [("big",)]
 
 

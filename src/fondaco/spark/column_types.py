@@ -14,7 +14,7 @@ INSTANT = "TIMESTAMP WITH TIME ZONE"
 _T = exp.DType
 # Spark's values of the type are just the values of DuckDB's.
 _SAME = {
-    **{_T[name]: name for name in ("BOOLEAN", "TINYINT", "SMALLINT", "INT", "BIGINT", "FLOAT", "DOUBLE", "DATE")},
+    **{_T(name): name for name in ("BOOLEAN", "TINYINT", "SMALLINT", "INT", "BIGINT", "FLOAT", "DOUBLE", "DATE")},
     **dict.fromkeys((_T.TEXT, _T.VARCHAR), "STRING"),
     **dict.fromkeys((_T.TIMESTAMP, _T.TIMESTAMPNTZ), "TIMESTAMP_NTZ"),
     _T.TIMESTAMPTZ: "TIMESTAMP",

@@ -134,7 +134,7 @@ class Connection:
             return SparkUnavailable(f"The Spark cluster {name!r} refuses this server's token. Tell the operator.")
         if status != grpc.StatusCode.INTERNAL:
             return SparkUnavailable(f"The Spark cluster {name!r} cannot be reached ({status.name}). Try again later.")
-        if not found or found[3] not in _STATES_OF_THE_QUERY or "://" in found[2].replace("https://", ""):
+        if not found or found[3] not in _STATES_OF_THE_QUERY or f"{self.endpoint.settings.scheme}://" in found[2]:
             # The rest may hold values and paths, so it stays in the cluster's own log.
             kind = found[1] if found else "an error without a name"
             log.warning("spark failed", cluster=name, error=kind, session=self._session["session_id"])

@@ -11,7 +11,7 @@ from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
 from sqlglot.generators.spark import SparkGenerator
 from sqlglot.parser import Parser
 from sqlglot.parsers.spark import SparkParser
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from fondaco.engine.errors import InvalidSql, SqlNotAllowed
 
@@ -22,6 +22,8 @@ _UNSAFE = re.compile(r"[^ !#%&(-\[\]-~]")
 _ESCAPE = r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|[01][0-7]{2}|.)"
 _ESCAPED = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a", "%": "\\%", "_": "\\_"}
 _WITH_OWN_SYNTAX = ("CAST", "TRY_CAST", "EXTRACT", "TRIM", "SUBSTRING", "POSITION")
+_DECIMAL = re.compile(r"[0-9.]+(e[-+]?[0-9]+)?bd", re.IGNORECASE)
+_SPANS = (exp.Interval, exp.Add)
 _LITERALS = (TokenType.STRING, TokenType.RAW_STRING, TokenType.HEX_STRING, TokenType.NUMBER, TokenType.HINT)
 
 
@@ -41,6 +43,7 @@ class _Parser(SparkParser):
     FUNCTIONS: ClassVar[dict[str, Any]] = {}
     FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {name: Parser.FUNCTION_PARSERS[name] for name in _WITH_OWN_SYNTAX}
     NO_PAREN_FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {"CASE": Parser.NO_PAREN_FUNCTION_PARSERS["CASE"]}
+    EXTRACT_FUNCTIONS: ClassVar[dict[str, Any]] = {}
     STRING_ALIASES = True
 
 
@@ -53,6 +56,15 @@ class _Generator(SparkGenerator):
 
     def literal_sql(self, expression: exp.Literal) -> str:
         return literal(expression.this) if expression.is_string else str(expression.this)
+
+    def add_sql(self, expression: exp.Add) -> str:
+        """The parser makes a sum of `INTERVAL 1 DAY 2 HOURS`, which must stay one operand."""
+        text = super().add_sql(expression)
+        return (
+            f"({text})"
+            if isinstance(expression.this, exp.Interval) and isinstance(expression.expression, _SPANS)
+            else text
+        )
 
     def identifier_sql(self, expression: exp.Identifier) -> str:
         return identifier(expression.this)
@@ -96,7 +108,11 @@ def without_values(sql: str) -> str:
         tokens = _Dialect().tokenize(sql)
     except SqlglotError:
         return ""
-    return " ".join("?" if each.token_type in _LITERALS else sql[each.start : each.end + 1] for each in tokens)
+    # A number with a suffix is several tokens in one place.
+    words: dict[int, str] = {}
+    for each in tokens:
+        words.setdefault(each.start, "?" if each.token_type in _LITERALS else sql[each.start : each.end + 1])
+    return " ".join(words.values())
 
 
 def _tokens(dialect: _Dialect, sql: str) -> list[Token]:
@@ -111,6 +127,9 @@ def _tokens(dialect: _Dialect, sql: str) -> list[Token]:
         elif kind == TokenType.PLACEHOLDER:
             tokens.append(Token(TokenType.PARAMETER, "$"))
             token.token_type, token.text = TokenType.NUMBER, str(next(numbers))
+        elif _DECIMAL.fullmatch(written):
+            # sqlglot would cast it to a decimal without a fraction.
+            raise SqlNotAllowed(f"Write {written[:50]} without BD, or as a CAST with a precision and a scale.")
         elif kind == TokenType.HINT:
             continue
         elif kind == TokenType.L_BRACE:

@@ -73,12 +73,13 @@ class SparkEngine:
         self, sql: str, parameters: Parameters | None, time_zone: str, _targets: object = (), *, unbound: bool = False
     ) -> list[TableUse]:
         self._time_zone = time_zone
-        self.query: analysis.Query = await self._in_thread(
+        query: analysis.Query = await self._in_thread(
             analysis.analyze, sql, None if unbound else parameters or [], time_zone
         )
         # A worker takes its limits from its first request, and may be asked about a view next.
         await self._worker.analyze("SELECT 1", None, time_zone)
-        return self.query.uses
+        self.query = query
+        return query.uses
 
     async def bind(self, relations: Sequence[Relation]) -> None:
         """One for each table that the query names."""

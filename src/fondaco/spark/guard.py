@@ -14,16 +14,18 @@ ALLOWED = {
 }
 _FUNCTIONS = ALLOWED["functions"] | ALLOWED["with_unit"] | ALLOWED["table_functions"]
 _NUMBER = re.compile(r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-_KEYWORDS = re.compile(r"[A-Za-z_]*( [A-Za-z]+)?")
 _QUERY = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values)
 _SOURCE = (exp.Table, exp.Subquery, exp.Values, exp.Lateral)
-# Where Spark would take a name for a table's or a function's, only these may stand.
+# Where Spark would take a name for a table's or a function's, or text is written unquoted, only these may stand.
 _PLACES: dict[type[exp.Expr], dict[str, tuple[type[exp.Expr], ...]]] = {
     exp.From: {"this": _SOURCE},
     exp.Join: {"this": _SOURCE},
     exp.Lateral: {"this": (exp.Anonymous, exp.Subquery)},
     exp.Table: {"this": (exp.Identifier, exp.Anonymous), "db": (exp.Identifier,), "catalog": (exp.Identifier,)},
     exp.Subquery: {"this": (*_QUERY, exp.Table)},
+    exp.Extract: {"this": (exp.Var,)},
+    exp.Interval: {"unit": (exp.Var, exp.IntervalSpan)},
+    exp.DataTypeParam: {"this": (exp.Literal,)},
     exp.CTE: {"this": _QUERY},
     exp.Column: {"this": (exp.Identifier, exp.Star)},
     exp.Dot: {"expression": (exp.Identifier, exp.Star)},
@@ -62,11 +64,12 @@ def _inspect_text(node: exp.Expr) -> None:
         _require(re.fullmatch("[0-9a-fA-F]*", node.name), node)
     elif isinstance(node, exp.Var):
         _require(node.name.isascii() and node.name.lower() in ALLOWED["units"], node)
-    elif isinstance(node, exp.DataType) and not isinstance(node.this, exp.Interval):
-        _require(isinstance(node.this, exp.DType) and node.this != exp.DType.USERDEFINED, node)
+    elif isinstance(node, exp.DataType) and node.this == exp.DType.USERDEFINED:
+        _require(False, node)
     else:
         values = (each for value in node.args.values() for each in (value if isinstance(value, list) else [value]))
-        _require(all(_KEYWORDS.fullmatch(each) for each in values if isinstance(each, str)), node)
+        words = {word for each in values if isinstance(each, str) for word in each.lower().split()}
+        _require(words <= ALLOWED["keywords"], node)
 
 
 def _require(is_plain: object, node: exp.Expr) -> None:

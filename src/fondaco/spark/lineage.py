@@ -1,31 +1,19 @@
 """What each column of a query's result is made from. Masks follow the answer, so in doubt it names too much."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from msgspec.structs import replace
 from sqlglot import exp
 
-from fondaco.engine.models import Column, Examination, How, Lineage, Read
+from fondaco.engine.models import Column, Examination, Lineage, Read
 from fondaco.spark.analysis import TABLE, Query, cte_of
+from fondaco.spark.fields import Field, Reads, Unsure, key_of, keyed, named, read_as, reads_of, renamed
 
-Reads = frozenset[Read]
-_FILTERS = {
+_OF_SEVERAL_COLUMNS = ("explode", "posexplode", "inline", "json_tuple", "stack")
+_FILTERS: dict[type, str] = {
     **dict.fromkeys((exp.EQ, exp.In), "equals"),
     **dict.fromkeys((exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between), "range"),
 }
-
-
-class _Unsure(Exception):
-    pass
-
-
-class _Field(NamedTuple):
-    table: str
-    # None where Spark makes it up, so that it could be any.
-    name: str | None
-    reads: Reads
 
 
 def examine(query: Query, tables: Sequence[Sequence[Column]]) -> Examination | None:
@@ -33,7 +21,7 @@ def examine(query: Query, tables: Sequence[Sequence[Column]]) -> Examination | N
     tracer = _Tracer(tables)
     try:
         outputs = [tuple(sorted(each.reads, key=repr)) for each in tracer.fields_of(query.tree, [])]
-    except (_Unsure, RecursionError):
+    except (Unsure, RecursionError):
         return None
     return Examination(outputs, [*tracer.steering], tracer.filters, tracer.joins, "")
 
@@ -48,19 +36,6 @@ def lineages(query: Query, tables: Sequence[Sequence[Column]], found: Examinatio
     ]
 
 
-def _key(name: str) -> str:
-    """Equal for all names that Spark takes to be, and a few more."""
-    return name.upper().casefold().replace("\u0307", "")
-
-
-def _as(how: How, reads: Iterable[Read]) -> Reads:
-    return frozenset(each if each.how == "count" else replace(each, how=how) for each in reads)
-
-
-def _of(fields: Iterable[_Field]) -> Reads:
-    return frozenset(read for each in fields for read in each.reads)
-
-
 class _Tracer:
     def __init__(self, tables: Sequence[Sequence[Column]]) -> None:
         self.steering: set[Read] = set()
@@ -68,12 +43,12 @@ class _Tracer:
         self.joins: list[tuple[Read, Read]] = []
         self._tables = tables
         # None while one is being followed.
-        self._ctes: dict[int, list[_Field] | None] = {}
+        self._ctes: dict[int, list[Field] | None] = {}
 
-    def fields_of(self, node: exp.Expr, outer: list[_Field]) -> list[_Field]:
+    def fields_of(self, node: exp.Expr, outer: list[Field]) -> list[Field]:
         """`outer` are those of the queries around it."""
         if node.args.get("pivots") or (node.args.get("joins") and not isinstance(node, exp.Select)):
-            raise _Unsure
+            raise Unsure
         match node:
             case exp.Select():
                 return self._select(node, outer)
@@ -86,39 +61,39 @@ class _Tracer:
             case exp.Table(this=exp.Identifier()):
                 return self._table(node, outer)
             case exp.Table(this=exp.Anonymous(name="range")):
-                return [_Field("", "id", _as("expression", self._reads(node.this, outer)))]
+                return [Field("", "id", read_as("expression", self._reads(node.this, outer)))]
             case exp.Lateral(this=exp.Anonymous()) | exp.Values() if node.alias_column_names:
                 inner = node.expressions if isinstance(node, exp.Values) else [node.this]
-                reads = _as("expression", (read for each in inner for read in self._reads(each, outer)))
-                return [_Field("", name, reads) for name in node.alias_column_names]
-        raise _Unsure
+                reads = read_as("expression", (read for each in inner for read in self._reads(each, outer)))
+                return [Field("", name, reads) for name in node.alias_column_names]
+        raise Unsure
 
-    def _table(self, node: exp.Table, outer: list[_Field]) -> list[_Field]:
+    def _table(self, node: exp.Table, outer: list[Field]) -> list[Field]:
         if cte := cte_of(node):
             if id(cte) not in self._ctes:
                 self._ctes[id(cte)] = None
-                # One that reads the queries around it finds no such name, and so is unsure.
+                # It could read the queries around it.
                 if cte.find_ancestor(exp.Select) is not cte.root() and outer:
-                    raise _Unsure
-                self._ctes[id(cte)] = _renamed(self.fields_of(cte.this, []), cte)
+                    raise Unsure
+                self._ctes[id(cte)] = renamed(self.fields_of(cte.this, []), cte)
             if (fields := self._ctes[id(cte)]) is None:
-                raise _Unsure
+                raise Unsure
             return fields
         at = int(node.name.removeprefix(TABLE))
         # On Spark JSON is text, in which a mask would not find what it covers.
         reads = (Read(at, each.name, (), "expression" if "JSON" in each.type else "copy") for each in self._tables[at])
-        return [_Field("", each.column, frozenset([each])) for each in reads] or [_Field("", "_", frozenset())]
+        return [Field("", each.column, frozenset([each])) for each in reads] or [Field("", "_", frozenset())]
 
-    def _select(self, node: exp.Select, outer: list[_Field]) -> list[_Field]:
+    def _select(self, node: exp.Select, outer: list[Field]) -> list[Field]:
         joins, laterals = node.args.get("joins") or [], node.args.get("laterals") or []
         # All by their tables' names, and as `*` lists them.
-        own, starred = list[_Field](), list[_Field]()
+        own, starred = list[Field](), list[Field]()
         for step in filter(None, [node.args.get("from_"), *joins, *laterals]):
             source = step if isinstance(step, exp.Lateral) else step.this
-            fields = _renamed(self.fields_of(source, [*outer, *own] * isinstance(source, exp.Lateral) or outer), source)
+            fields = renamed(self.fields_of(source, [*outer, *own] * isinstance(source, exp.Lateral) or outer), source)
             own += fields
             starred = self._joined(starred, fields, step) if isinstance(step, exp.Join) else starred + fields
-        shown: list[_Field] = []
+        shown: list[Field] = []
         for item in node.expressions:
             shown += self._shown(item, own, starred, outer, shown)
         everything = [*outer, *own, *shown]
@@ -128,69 +103,71 @@ class _Tracer:
             self.steering |= self._reads(clause, everything)
         return shown
 
-    def _joined(self, left: list[_Field], right: list[_Field], join: exp.Join) -> list[_Field]:
+    def _joined(self, left: list[Field], right: list[Field], join: exp.Join) -> list[Field]:
         if join.method:
-            raise _Unsure
-        keys, merged = [_key(each.name) for each in join.args.get("using") or ()], []
+            raise Unsure
+        keys, merged = [key_of(each.name) for each in join.args.get("using") or ()], []
         for key in keys:
-            sides = [_of(each for each in side if each.name in (key, None)) for side in map(_keyed, (left, right))]
-            merged.append(_Field("", key, sides[0] | sides[1]))
+            sides = [reads_of(each for each in side if each.name in (key, None)) for side in map(keyed, (left, right))]
+            merged.append(Field("", key, sides[0] | sides[1]))
             self.steering |= merged[-1].reads
             self.joins += [(one, other) for one in sides[0] for other in sides[1]]
         rest = left if join.kind in ("SEMI", "ANTI") else left + right
-        return merged + [each for each in rest if each.name is None or _key(each.name) not in keys]
+        return merged + [each for each in rest if each.name is None or key_of(each.name) not in keys]
 
     def _shown(
-        self, item: exp.Expr, own: list[_Field], starred: list[_Field], outer: list[_Field], earlier: list[_Field]
-    ) -> list[_Field]:
+        self, item: exp.Expr, own: list[Field], starred: list[Field], outer: list[Field], earlier: list[Field]
+    ) -> list[Field]:
         if isinstance(item, exp.Star) and not any(item.args.values()):
             return starred
         if isinstance(item, exp.Column) and isinstance(item.this, exp.Star):
-            fields = [each for each in own if each.table == _key(item.table)]
-            is_struct = any(each.name in (_key(item.table), None) for each in _keyed(own))
+            fields = [each for each in own if each.table == key_of(item.table)]
+            is_struct = any(each.name in (key_of(item.table), None) for each in keyed(own))
             # USING changes the order of a table's columns too.
             if item.db or is_struct or not fields or any(item.this.args.values()) or not set(fields) <= set(starred):
-                raise _Unsure
+                raise Unsure
             return fields
         if item.is_star and not isinstance(item, exp.Subquery):
-            raise _Unsure
+            raise Unsure
         value = item.this if isinstance(item, exp.Alias | exp.Aliases) else item
         # An earlier alias counts only where no column has its name.
-        taken = {each.name for each in _keyed(own)}
-        reads = self._reads(value, [*outer, *own, *(each for each in _keyed(earlier) if each.name not in taken)])
+        taken = {each.name.lower() for each in starred if each.name and each.name.isascii()}
+        is_open = any(each.name.lower() not in taken for each in value.find_all(exp.Column))
+        aliases = (each for each in earlier if (each.name.lower() not in taken if each.name else is_open))
+        reads = self._reads(value, [*outer, *own, *aliases])
         if isinstance(item, exp.Aliases):
-            return [_Field("", each.name, reads) for each in item.expressions]
+            return [Field("", each.name, reads) for each in item.expressions]
         if isinstance(value, exp.Anonymous) and value.name.lower().startswith(_OF_SEVERAL_COLUMNS) and not item.alias:
-            raise _Unsure
-        return [_Field("", item.alias_or_name if isinstance(item, exp.Alias | exp.Column) else None, reads)]
+            raise Unsure
+        return [Field("", item.alias_or_name if isinstance(item, exp.Alias | exp.Column) else None, reads)]
 
-    def _reads(self, node: exp.Expr, seen: list[_Field]) -> Reads:
+    def _reads(self, node: exp.Expr, seen: list[Field]) -> Reads:
         if isinstance(node, exp.Column) and not node.is_star:
-            return _named(node, seen)
+            return named(node, seen)
         if isinstance(node, exp.Query):
-            return _as("expression", _of(self.fields_of(node, seen)))
+            return read_as("expression", reads_of(self.fields_of(node, seen)))
         is_count = isinstance(node, exp.Anonymous) and node.name.lower() == "count"
         if is_count and isinstance(node.parent, exp.Alias | exp.Select):
-            return _as(
-                "count", (read for each in node.find_all(exp.Column) if not each.is_star for read in _named(each, seen))
+            return read_as(
+                "count", (read for each in node.find_all(exp.Column) if not each.is_star for read in named(each, seen))
             )
         if isinstance(node, exp.Star):
             is_counted = isinstance(node.parent, exp.Anonymous) and node.parent.name.lower() == "count"
-            return frozenset() if is_counted else _as("expression", _of(seen))
+            return frozenset() if is_counted else read_as("expression", reads_of(seen))
         if isinstance(node, exp.Window) and node.args.get("alias"):
-            raise _Unsure
+            raise Unsure
         if isinstance(node, exp.Lambda):
-            seen = [*seen, *(_Field("", each.name, frozenset()) for each in node.expressions)]
+            seen = [*seen, *(Field("", each.name, frozenset()) for each in node.expressions)]
         if isinstance(node, exp.Identifier):
             # In a lambda, the parser has taken it for the lambda's own.
             return (
-                _as("expression", _of(each for each in _keyed(seen) if each.name == _key(node.name)))
+                read_as("expression", reads_of(each for each in keyed(seen) if each.name == key_of(node.name)))
                 if node.find_ancestor(exp.Lambda)
                 else frozenset()
             )
-        return _as("expression", (read for each in node.iter_expressions() for read in self._reads(each, seen)))
+        return read_as("expression", (read for each in node.iter_expressions() for read in self._reads(each, seen)))
 
-    def _note_tests(self, clause: exp.Expr, seen: list[_Field]) -> None:
+    def _note_tests(self, clause: exp.Expr, seen: list[Field]) -> None:
         self.steering |= self._reads(clause, seen)
         root = clause.this if isinstance(clause, exp.Where) else clause
         for test in root.flatten() if isinstance(root, exp.And) else [root]:
@@ -199,31 +176,5 @@ class _Tracer:
             if isinstance(test, exp.EQ) and len(copies) == 2 and copies[0].table != copies[1].table:
                 self.joins.append((copies[0], copies[1]))
                 continue
-            kind = _FILTERS.get(type(test), "other") if len(copies) == sum(map(len, sides)) == 1 else "other"  # type: ignore[arg-type]
+            kind = _FILTERS.get(type(test), "other") if len(copies) == sum(map(len, sides)) == 1 else "other"
             self.filters += [(read, kind) for side in sides for read in side]
-
-
-_OF_SEVERAL_COLUMNS = ("explode", "posexplode", "inline", "json_tuple", "stack")
-
-
-def _keyed(fields: Iterable[_Field]) -> list[_Field]:
-    return [each._replace(name=each.name and _key(each.name)) for each in fields]
-
-
-def _renamed(fields: list[_Field], node: exp.Expr) -> list[_Field]:
-    names = node.alias_column_names or [each.name for each in fields]
-    if len(names) != len(fields):
-        raise _Unsure
-    return [_Field(_key(node.alias), name, each.reads) for name, each in zip(names, fields, strict=True)]
-
-
-def _named(column: exp.Column, seen: list[_Field]) -> Reads:
-    """All that Spark could take it for: a table's column, or a field of a struct, in this query or one around it."""
-    parts, fields = [_key(each.name) for each in column.parts], _keyed(seen)
-    bare = [each for each in fields if each.name in (parts[0], None)]
-    qualified = [each for each in fields if parts[1:] and each.table == parts[0] and each.name in (parts[1], None)]
-    found = qualified if len(parts) == 2 else bare
-    if not bare and not qualified:
-        raise _Unsure
-    is_copy = len(parts) <= 2 and len(found) == len(bare) + len(qualified) and all(each.name for each in found)
-    return _of(found) if is_copy else _as("expression", _of(bare + qualified))

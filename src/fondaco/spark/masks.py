@@ -1,4 +1,4 @@
-"""Masks in Spark SQL, with the results of `governed/mask_sql.py`. None can fail, since its error would show the value."""
+"""Masks in Spark SQL, equal to those of `governed/mask_sql.py`. None can fail, since an error would show the value."""
 
 from fondaco.engine.json_masking import BANDED_BELOW, EMAIL, EMBEDDED_JSON, HASH_CHARACTERS, ISO_DAY, REDACTED, tag_of
 from fondaco.engine.models import MaskRule
@@ -6,10 +6,9 @@ from fondaco.governed import mask_sql
 from fondaco.governed.sight import Treatment
 from fondaco.spark.column_types import INSTANT, on_spark
 from fondaco.spark.dialect import literal
-from fondaco.spark.translation.values import Unequal, digits_of
+from fondaco.spark.translation.values import MOMENTS, Unequal, digits_of
 
 _STARS = literal(REDACTED)
-_MOMENTS = ("DATE", "TIMESTAMP", INSTANT)
 _DAY_PARTS = {"year": "left({}, 4) || '-01-01'", "month": "left({}, 7) || '-01'", "day": "left({}, 10)"}
 # With more decimals, DuckDB cannot compare a number with the bounds of the bands.
 _MAX_BANDED_SCALE = 19
@@ -37,7 +36,7 @@ def _pattern(pattern: str) -> str:
 def _as_text(column: str, sql_type: str) -> str:
     if sql_type in ("VARCHAR", "UUID", "BIGNUM"):
         return column
-    if sql_type in _MOMENTS:
+    if sql_type in MOMENTS:
         moment = _in_calendar(column, sql_type)
         if sql_type == INSTANT:
             moment = f"TIMESTAMP_NTZ '1970-01-01 00:00:00' + INTERVAL '0.000001' SECOND * unix_micros({moment})"
@@ -67,7 +66,7 @@ def _generalised(column: str, sql_type: str, rule: MaskRule) -> str:
     if sql_type == "VARCHAR":
         day = f"WHEN regexp_like({column}, {_pattern(ISO_DAY)}) THEN {_DAY_PARTS[rule.unit].format(column)}"
         return f"CASE {day} ELSE {_STARS} || regexp_extract({column}, {_pattern(EMAIL)}, 1) END"
-    if sql_type in _MOMENTS:
+    if sql_type in MOMENTS:
         day = f"CAST({_in_calendar(column, sql_type)} AS DATE)"
         return f"CAST({day if rule.unit == 'day' else f'trunc({day}, {literal(rule.unit)})'} AS {on_spark(sql_type)})"
     digits = digits_of(sql_type)

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 from fondaco.core.settings import SqlSettings
 from fondaco.engine.models import TableUse
@@ -44,8 +44,9 @@ async def on_spark(
     if trace := run._trace:
         trace.text_without_values = await queries.in_thread(without_values, trace.text)
     engine = SparkEngine(run.engine, Connection(endpoint, time_zone, run.warehouse.timeout_seconds + 2), means)
+    parts: dict[str, Any] = vars(run) | {"engine": engine}
     try:
-        yield SparkRun(**vars(run) | {"engine": engine})
+        yield SparkRun(**parts)
     finally:
         await engine.close()
         if trace:

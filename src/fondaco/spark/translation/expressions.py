@@ -10,7 +10,7 @@ from fondaco.spark.dialect import literal
 from fondaco.spark.translation import numbers
 from fondaco.spark.translation.values import MOMENTS, NULL, TEXTS, Unequal, Value, alike, cast, made_of, moment
 
-_COMPARISONS = {
+_COMPARISONS: dict[type, str] = {
     exp.EQ: "=",
     exp.NEQ: "<>",
     exp.GT: ">",
@@ -20,8 +20,8 @@ _COMPARISONS = {
     exp.NullSafeEQ: "IS NOT DISTINCT FROM",
     exp.NullSafeNEQ: "IS DISTINCT FROM",
 }
-_TEXT_TESTS = {exp.StartsWith: "startswith", exp.EndsWith: "endswith", exp.Contains: "contains"}
-_CALENDAR = {exp.Year: "year", exp.Month: "month", exp.Day: "day"}
+_TEXT_TESTS: dict[type, str] = {exp.StartsWith: "startswith", exp.EndsWith: "endswith", exp.Contains: "contains"}
+_CALENDAR: dict[type, str] = {exp.Year: "year", exp.Month: "month", exp.Day: "day"}
 _T = exp.DType
 _CASTS = {
     _T.TEXT: "VARCHAR",
@@ -124,9 +124,9 @@ class Expressions:
                 form, parts = (
                     f"{_TEXT_TESTS[type(node)]}({{}}, {{}})",
                     [self._text(node.this), self._text(node.expression)],
-                )  # type: ignore[index]
+                )
             case _ if type(node) in _COMPARISONS:
-                form = f"{{}} {_COMPARISONS[type(node)]} {{}}"  # type: ignore[index]
+                form = f"{{}} {_COMPARISONS[type(node)]} {{}}"
                 parts = alike([self._operand(node.this), self._operand(node.expression)])
             case _:
                 return None
@@ -156,7 +156,7 @@ class Expressions:
             case exp.Add(expression=exp.Interval() as span) | exp.Sub(expression=exp.Interval() as span):
                 return self._shifted(self._operand(node.this), "+" if isinstance(node, exp.Add) else "-", span)
             case _ if type(node) in _CALENDAR and (value := self.of(node.this)).type in MOMENTS:
-                return made_of(f"bigint({_CALENDAR[type(node)]}({value.sql}))", "BIGINT", can_fail=True)  # type: ignore[index]
+                return made_of(f"bigint({_CALENDAR[type(node)]}({value.sql}))", "BIGINT", can_fail=True)
         return None
 
     def _case(self, node: exp.Case) -> Value:
