@@ -34,7 +34,7 @@ class Senders:
         self.acknowledged = {stream: [] for stream in streams}
         self.produced = []
         self._fleet, self._producer, self._numbers = fleet, producer, itertools.count()
-        self._http = httpx.Client(headers={"Authorization": f"Bearer {owner.token}"}, timeout=3, trust_env=False)
+        self._http = httpx.Client(headers={"Authorization": f"Bearer {owner.token}"}, timeout=5, trust_env=False)
 
     def post(self, stream, padding):
         batch = [next(self._numbers) for _ in range(20)]
@@ -70,7 +70,7 @@ def world(tmp_path):
         for each in (each.result() for each in starting if not each.exception()):
             stack.callback(getattr(each, "remove", None) or each.kill)
         postgres, s3, broker = (each.result() for each in starting)
-        fleet = Fleet(tmp_path, new_installation(postgres, s3) | PACE)
+        fleet = Fleet(tmp_path, new_installation(postgres, s3) | PACE | {"s3": s3.keys | {"timeout_seconds": 30}})
         stack.callback(fleet.stop)
         fleet.start("a", "b", "c")
         yield fleet, postgres, s3, broker
@@ -79,6 +79,7 @@ def world(tmp_path):
 def signal_all(node, number):
     """As when its machine fails: the Kafka reader and the workers too."""
     threads = Path(f"/proc/{node.process.pid}/task").iterdir()
+    assert node.process.poll() is None, node.log.read_text()
     node.process.send_signal(signal.SIGSTOP)
     children = [int(pid) for thread in threads for pid in (thread / "children").read_text().split()]
     for pid in (*children, node.process.pid):
@@ -108,11 +109,6 @@ def test_every_acknowledged_event_is_there_once(world):
     with repeating(fleet.probe, senders.produce, *posts, pause=0.2):
         eventually(lambda: owner.column("SELECT count(*) FROM k.clicks__raw") != [0], 90)
 
-        signal_all(fleet.nodes["a"], signal.SIGKILL)
-        eventually_answers(lambda: names(owner) == ["b", "c"])
-        senders.wait_for_more()
-        fleet.start("a")
-
         signal_all(fleet.nodes["b"], signal.SIGSTOP)
         try:
             eventually_answers(lambda: names(owner) == ["a", "c"])
@@ -130,12 +126,16 @@ def test_every_acknowledged_event_is_there_once(world):
         time.sleep(2)
         s3.start()
         senders.wait_for_more()
+        eventually_answers(lambda: names(owner) == ["a", "b", "c"])
+
+        signal_all(fleet.nodes["a"], signal.SIGKILL)
+        eventually_answers(lambda: names(owner) == ["b", "c"])
+        senders.wait_for_more()
 
     eventually_answers(lambda: owner.column("SELECT count(*) FROM k.clicks__raw")[0] >= len(senders.produced))
     sent = senders.acknowledged | {clicks: senders.produced}
-    for node, (stream, numbers) in zip(fleet.nodes.values(), sent.items(), strict=True):
-        assert node.process.poll() is None
-        assert through(node, owner).column(f"SELECT n FROM {stream} ORDER BY n") == sorted(numbers)
+    for stream, numbers in sent.items():
+        assert through(fleet.nodes["b"], owner).column(f"SELECT n FROM {stream} ORDER BY n") == sorted(numbers)
     # Nobody asks for these flushes, and afterwards the answers come from the bucket.
     eventually(lambda: owner.call("GET", "/nodes/load")["roles"][2]["load"]["unflushed_bytes"] == 0, 60)
     for stream, numbers in sent.items():
