@@ -23,6 +23,8 @@ from tests.environments import from_conda_forge, missing
 # No AWS library may ask the machine that runs the tests for credentials.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 REGION, ACCESS_KEY, SECRET_KEY = "us-east-1", "test-access-key", "test-secret-key"
+# deltalake and obstore overlook that variable, and ask unless they find keys.
+os.environ.update(AWS_ACCESS_KEY_ID=ACCESS_KEY, AWS_SECRET_ACCESS_KEY=SECRET_KEY, AWS_REGION=REGION)
 
 
 def free_ports(count):

@@ -6,12 +6,9 @@ from functools import cache
 
 import psycopg
 
-from tests.services import ACCESS_KEY, REGION, SECRET_KEY, PostgresServer, SeaweedServer, new_installation
+from tests.services import PostgresServer, SeaweedServer, new_installation
 
 IS_CLUSTER = os.environ.get("SHAPE") == "cluster"
-if IS_CLUSTER:
-    # Without keys, deltalake asks the machine's metadata service, whatever AWS_EC2_METADATA_DISABLED says.
-    os.environ.update(AWS_ACCESS_KEY_ID=ACCESS_KEY, AWS_SECRET_ACCESS_KEY=SECRET_KEY, AWS_REGION=REGION)
 
 
 @cache
