@@ -6,14 +6,14 @@ from tests.services import new_installation
 from tests.spark import cluster as real
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def cluster():
     started = real.SparkCluster(shapes.services()[1].endpoint)
     yield started
     started.remove()
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def node(tmp_path_factory):
     """On PostgreSQL and S3, whatever the shape of the other tests."""
     running = Node(tmp_path_factory.mktemp("node"), **new_installation(*shapes.services()))

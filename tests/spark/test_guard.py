@@ -97,7 +97,7 @@ def test_every_name_of_a_table_goes_to_the_door_and_none_to_spark(sql, named):
 @pytest.mark.parametrize(
     "sql",
     [
-        "SELECT sum(a) FILTER (WHERE b) OVER (PARTITION BY c ORDER BY d ROWS BETWEEN 1 PRECEDING AND CURRENT ROW) FROM t",
+        "SELECT sum(a) FILTER (WHERE b) OVER (PARTITION BY c ORDER BY d ROWS BETWEEN 1 PRECEDING AND CURRENT ROW)",
         "SELECT first(a) IGNORE NULLS OVER w FROM t WINDOW w AS (ORDER BY b DESC NULLS LAST)",
         "SELECT a, count(DISTINCT b) FROM t GROUP BY ROLLUP (a) HAVING grouping(a) = 0 ORDER BY ALL LIMIT 1 OFFSET 2",
         "SELECT * EXCEPT (a) FROM t LEFT ANTI JOIN u ON t.a <=> u.a FULL OUTER JOIN v USING (b) NATURAL JOIN w",

@@ -173,6 +173,10 @@ def test_row_filters_and_views_give_the_same_rows_or_say_why_not(on_spark, owner
         "region = 'north' OR pay < 0.5",
         "NOT region IN ('north', NULL) OR id % 2 = 0 AND since BETWEEN '1999-12-31' AND DATE '2021-01-01'",
         r"region LIKE 'a\%' OR email IS NULL OR list_contains(_groups, region) OR coalesce(email, '') || 'x' = _tenant",
+        """(starts_with(email, 'b') OR ends_with(email, 'c.example') OR contains(email, 'zz') OR length(email) = 2)
+            AND region IS DISTINCT FROM 'south' AND email NOT LIKE '_' AND id IS NOT NULL AND id NOT BETWEEN -2 AND 0
+            AND NOT email IN _groups
+            AND now() - INTERVAL 7 DAY > '2020-01-01' AND CASE id WHEN 4 THEN true ELSE _principal <> '' END""",
     ]
     for at, row_filter in enumerate(filters):
         reader = owner.new_account(f"reader{at}")
@@ -191,11 +195,18 @@ def test_row_filters_and_views_give_the_same_rows_or_say_why_not(on_spark, owner
             SELECT * EXCLUDE (email), pay * factor AS cost FROM hr.people LEFT JOIN r USING (region) WHERE id <> 2;
         CREATE VIEW hr.totals AS SELECT CASE WHEN factor > 1 THEN region ELSE '?' END AS place, count(*) AS n,
             sum(cost) AS cost, sum(id) AS ids, max(year(since)) AS latest FROM hr.joined GROUP BY ALL;
+        CREATE VIEW hr.firsts AS SELECT id, id / 2 AS half FROM hr.people p WHERE id IN (SELECT id FROM hr.people)
+            QUALIFY row_number() OVER (PARTITION BY region ORDER BY p.pay DESC) = 1
+            UNION SELECT DISTINCT min(factor), count(DISTINCT factor) / 4 FROM hr.regions HAVING count(*) > 0;
         CREATE VIEW hr.rounded AS SELECT round(pay) AS pay FROM hr.people
     """)
     guest = owner.new_account("guest")
     owner.grant("hr.totals", guest.name)
     assert len(same(on_spark, guest, "SELECT * FROM hr.totals ORDER BY place")) == 2
+    owner.grant("hr.joined", guest.name)
+    trap = "SELECT count(*) FROM hr.joined WHERE CASE WHEN id = 2 THEN CAST(region AS INT) ELSE 1 END = 1"
+    assert on_spark(trap, by=guest) == [[4]]
+    assert len(same(on_spark, owner, "SELECT * FROM hr.firsts ORDER BY id, half")) == 5
     with refused("sql_not_allowed.*view.*round"):
         on_spark("SELECT * FROM hr.rounded")
 

@@ -22,6 +22,8 @@ _COMPARISONS: dict[type, str] = {
 }
 _TEXT_TESTS: dict[type, str] = {exp.StartsWith: "startswith", exp.EndsWith: "endswith", exp.Contains: "contains"}
 _CALENDAR: dict[type, str] = {exp.Year: "year", exp.Month: "month", exp.Day: "day"}
+# Where the list holds a NULL, Spark alone answers NULL for no match.
+_LISTED = "array_contains(array_compact({}), {})"
 _T = exp.DType
 _CASTS = {
     _T.TEXT: "VARCHAR",
@@ -32,7 +34,7 @@ _CASTS = {
 }
 # A node with any other argument is of a form that is not known here.
 _ARGUMENTS = {"this", "expression", "expressions", "to", "low", "high", "ifs", "default", "true", "unit", "query"}
-_ARGUMENTS |= {"negate", "safe", "typed", "big_int", "is_string", "input_type_preserved", "value_constructor"}
+_ARGUMENTS |= {"field", "negate", "safe", "typed", "big_int", "is_string", "input_type_preserved", "value_constructor"}
 
 
 def require_only(node: exp.Expr, known: set[str]) -> None:
@@ -112,13 +114,14 @@ class Expressions:
             case exp.In() if node.expressions:
                 parts = alike([self._operand(each) for each in (node.this, *node.expressions)])
                 form = f"{{}} IN ({', '.join(['{}'] * len(node.expressions))})"
+            case exp.In() if isinstance(listed := node.args.get("field"), exp.Column):
+                form, parts = _LISTED, [self._typed(self.of(listed), TEXTS), self._text(node.this)]
             case exp.Like(expression=exp.Literal(is_string=True) as pattern):
                 # To Spark alone, a backslash escapes.
                 escaped = Value(literal(pattern.name.replace("\\", "\\\\")), "VARCHAR")
                 form, parts = "{} LIKE {}", [self._text(node.this), escaped]
             case exp.ArrayContains():
-                # Where the list holds a NULL, Spark alone answers NULL for no match.
-                form = "array_contains(array_compact({}), {})"
+                form = _LISTED
                 parts = [self._typed(self._operand(node.this), TEXTS), self._text(node.expression)]
             case _ if type(node) in _TEXT_TESTS:
                 form, parts = (
