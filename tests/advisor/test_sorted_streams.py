@@ -6,7 +6,7 @@ from tests.tables.test_upkeep import tend
 SETTINGS = {"tables": {"upkeep_seconds": 0.1, "sweep_seconds": 1e9}, "identity": {"token_days": 365}}
 QUESTIONS = (
     "SELECT count(*), sum(hash(_id, customer, amount)) FROM {}",
-    "SELECT count(*), sum(hash(_id, customer, amount)) FROM {} AT (VERSION => 2)",
+    "SELECT count(*), sum(hash(_id, customer, amount)) FROM {} AT (TIMESTAMP => TIMESTAMPTZ '{then}')",
     "SELECT count(*), sum(hash(_id, customer, amount)) FROM {}__latest",
     "SELECT count(*), sum(hash(_id, value)) FROM {}__tags",
     "SELECT _id, amount FROM {} WHERE customer = 17 ORDER BY _id",
@@ -31,7 +31,7 @@ def test_a_sorted_stream_answers_as_an_unsorted_one_does(start_node):
         for user, questions in ((owner, QUESTIONS), (reader, QUESTIONS[:1])):
             for question in questions:
                 plain, in_order = (
-                    user.sql(question.format(f"{owner.tenant}.s.{each}")) for each in ("plain", "sorted")
+                    user.sql(question.format(f"{owner.tenant}.s.{each}", then=then)) for each in ("plain", "sorted")
                 )
                 assert plain == in_order, question
 
@@ -40,6 +40,8 @@ def test_a_sorted_stream_answers_as_an_unsorted_one_does(start_node):
             [{"n": n, "customer": n * 7919 % 500, "amount": n % 97, "tags": [n]} for n in range(start, start + 20_000)]
         )
         node.clock.advance(days=0 if start else 3)
+    # Not a version, whose number depends on when compaction ran.
+    then = node.clock.now()
     for stream in streams:
         owner.grant(stream, reader.name, row_filter="customer < 9")
     owner.stream("s.sorted", cluster_by=["customer"])

@@ -249,6 +249,20 @@ def test_it_waits_for_an_open_transaction_and_clears_what_that_writes(node, owne
     assert remains(node.data, ann) == []
 
 
+@pytest.mark.slow
+def test_it_waits_for_a_query_that_reads_only_files(owner, client, ann):
+    owner.sql(f"CREATE TABLE a.people AS SELECT '{ann}@example.org' AS email")
+    endless = {"sql": "SELECT max(hash(email, n)) FROM a.people, range(1000000000000) t(n)"}
+    threading.Thread(target=owner.http.post, args=["/v1/sql"], kwargs={"json": endless}, daemon=True).start()
+    (query,) = eventually(client.queries.list)
+    try:
+        erasure = client.erasures.erase(f"{ann}@example.org", wait=False)
+        eventually(lambda: client.erasures.get(erasure.id).waiting_for == "queries that began before it", 60)
+    finally:
+        client.queries.cancel(query.id)
+    assert client.erasures.wait(erasure.id).waiting_for is None
+
+
 def test_a_search_tells_nothing_of_what_a_sealed_mask_hides(node, owner, client, orders):
     officer = owner.new_user("officer")
     owner.send(orders, [{"email": "sealed@example.org"}])
