@@ -53,7 +53,10 @@ class Flight:
 
     def _statements_here(self) -> list[str]:
         """The folders of the workers themselves are kept between statements."""
-        return [*self._sessions, *(each.name for each in self._scratch.glob("*") if not each.name.startswith("worker-"))]
+        return [
+            *self._sessions,
+            *(each.name for each in self._scratch.glob("*") if not each.name.startswith("worker-")),
+        ]
 
     def _obstacle(self, work: Work, earlier: Earlier) -> str | None:
         if earlier.statements and earlier.statements & self.now().statements:

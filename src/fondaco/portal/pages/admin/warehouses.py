@@ -14,7 +14,9 @@ router = APIRouter(prefix="/admin")
 def list_warehouses(here: Here) -> Response:
     warehouses = here.app.warehouses
     clusters = [each.name for each in here.app.spark_clusters.list(here.me) if here.me.tenant in each.tenants]
-    return here.page("admin/warehouses.html", warehouses=warehouses.list(here.me), standard=warehouses.default, clusters=clusters)
+    return here.page(
+        "admin/warehouses.html", warehouses=warehouses.list(here.me), standard=warehouses.default, clusters=clusters
+    )
 
 
 @router.post("/warehouses")
