@@ -34,8 +34,8 @@ def workers(parent: psutil.Process | None = None, scratch: Path | str = "") -> l
             command = child.cmdline()
         except psutil.NoSuchProcess:
             continue
-        if "fondaco.engine.worker" in command and command[-3].startswith(str(scratch)):
-            folders[child] = int(command[-3].rpartition("-")[2])
+        if "fondaco.engine.worker" in command and command[-4].startswith(str(scratch)):
+            folders[child] = int(command[-4].rpartition("-")[2])
     return sorted(folders, key=folders.__getitem__)
 
 
@@ -189,7 +189,7 @@ def test_worker_serves_one_key_and_survives_bad_sql(engine):
     engine.wait(until(lambda: engine.pool.worker_count == 2))
     engine.rows("SELECT 1", key="other")
     engine.wait(until(lambda: engine.pool.worker_count == 3))
-    assert first.cmdline()[-3].endswith("worker-0")
+    assert first.cmdline()[-4].endswith("worker-0")
 
 
 def test_idle_workers_are_bounded_and_expire_down_to_the_spare(tmp_path):
