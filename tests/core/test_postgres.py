@@ -301,5 +301,6 @@ def test_a_finding_under_a_very_long_key_is_stored_and_masks(server, start_node)
     key = "".join(random.Random(0).choices(string.ascii_lowercase, k=9000))
     owner.send(orders, [{"id": 1, "notes": {key: f"{name}@example.org"}} for name in ("ann", "bob")])
     owner.grant(orders, analyst.name)
-    assert [each["path"] for each in owner.call("POST", f"/pii/tables/{orders}/scan", {})] == ["notes.*"]
+    (finding,) = owner.call("POST", f"/pii/tables/{orders}/scan", {})["findings"]
+    assert finding["path"] == "notes.*"
     assert "example.org" not in str(analyst.sql(f"FROM {orders}"))
