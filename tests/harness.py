@@ -161,7 +161,11 @@ class Process:
         command = [sys.executable, "-m", "fondaco", "serve", "--data", self.data, "--port", str(port), *arguments]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=log)
-        ready = eventually(self._ready_record, 60)
+        try:
+            ready = eventually(self._ready_record, 60)
+        except BaseException:
+            self.stop()
+            raise
         self.url = ready["url"]
         self.port, self.pg_port = httpx.URL(self.url).port, httpx.URL(ready["postgres"]).port
         self.operator = User(self.url, (self.data / "token").read_text(), "main/admin", self.pg_port)
