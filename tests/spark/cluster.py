@@ -42,6 +42,7 @@ class SparkCluster:
             "AWS_EC2_METADATA_DISABLED": "true",
         }
         daemon = [home / "bin" / "spark-class"]
+        # A master's and a worker's pages cannot be turned off, so they too are bound to loopback.
         place = ["--host", _HOST, "--properties-file", self.folder / "spark-defaults.conf", "--webui-port"]
         try:
             self._start(*daemon, "org.apache.spark.deploy.master.Master", *place, web_ports[0], "--port", master_port)

@@ -92,6 +92,12 @@ def test_what_spark_cannot_do_is_refused_and_goes_to_no_other_engine(on_spark, n
         on_spark("SELECT 1")
 
 
+def test_the_cluster_has_two_executors_and_listens_on_loopback_alone(cluster):
+    eventually(lambda: len(cluster.executors()) == 2, 120)
+    sockets = [each for process in cluster.processes() for each in process.net_connections()]
+    assert {each.laddr.ip.removeprefix("::ffff:") for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+
+
 def test_spark_has_every_function_that_the_guard_allows(cluster):
     connection = Connection(Endpoint("main", SparkSettings(address=cluster.address), cluster.token), "UTC", 60)
     known = {
