@@ -151,7 +151,9 @@ class SqlSession:
         with queries.tracer.tracing(self.caller, self.channel, self.warehouse, sql, parameters) as trace:
             trace.command = "SELECT"
             async with (
-                queries.running(self.caller, sql, self.warehouse, self.search_path, trace=trace, takes_spark=True) as local,
+                queries.running(
+                    self.caller, sql, self.warehouse, self.search_path, trace=trace, takes_spark=True
+                ) as local,
                 self._machinery.placed(local, self.time_zone) as run,
             ):
                 uses = await run.engine.analyze(sql, parameters, self.time_zone)

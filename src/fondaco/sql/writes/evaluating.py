@@ -85,7 +85,9 @@ class Evaluation:
 
 
 @asynccontextmanager
-async def evaluating(writing: Writing, sql: str, *, resolves: bool = True, takes_spark: bool = False) -> AsyncIterator[Evaluation]:
+async def evaluating(
+    writing: Writing, sql: str, *, resolves: bool = True, takes_spark: bool = False
+) -> AsyncIterator[Evaluation]:
     """Without `resolves`, a query of no tables is spared the work of finding its columns."""
     async with writing.running(sql, takes_spark=takes_spark) as run:
         uses = await writing.analyze(run, sql)

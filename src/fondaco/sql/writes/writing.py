@@ -141,7 +141,9 @@ class Writing:
         queries, path = self.machinery.queries, self.workspace().search_path
         text = sql.replace(TARGET, "")
         async with (
-            queries.running(self.caller, text, self.warehouse, path, trace=self.trace, takes_spark=takes_spark) as local,
+            queries.running(
+                self.caller, text, self.warehouse, path, trace=self.trace, takes_spark=takes_spark
+            ) as local,
             self.machinery.placed(local, self.time_zone) as run,
         ):
             yield run
