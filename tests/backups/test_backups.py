@@ -10,7 +10,7 @@ from prometheus_client import REGISTRY
 from fondaco.app import copying
 from fondaco.app.backends import open_database
 from fondaco.app.directory import CannotStart
-from fondaco.backups import taking
+from fondaco.backups import cuts, taking
 from fondaco.backups.place import Place
 from fondaco.client import Client
 from fondaco.core.errors import FondacoError
@@ -177,6 +177,31 @@ def test_a_file_that_vacuum_takes_meanwhile_is_passed_over(made, place, monkeypa
     monkeypatch.setattr(taking, "blocks_of", blocks_of)
     copying.back_up(made.settings, str(place))
     assert not orphan.exists() and not list(place.rglob("orphan*"))
+
+
+def test_a_log_that_is_cleaned_just_after_its_cut_is_not_passed_off_as_whole(made, place, monkeypatch):
+    monkeypatch.setattr(taking, "_ATTEMPTS", 1)
+    monkeypatch.setattr(cuts, "log_entries", lambda *_: [])
+    with pytest.raises(FondacoError, match="was being cleaned"):
+        copying.back_up(made.settings, str(place), keep=1)
+
+
+def test_no_backup_is_made_with_another_key_or_of_a_directory_that_has_moved(site, place, run):
+    copying.restore((source := site()).settings, str(place))
+    before = contents(place)
+    assert "must stay the same" in run(source, "backup", place, "--keep", 1, FONDACO_SECRET_KEY="k" * 32).err
+    (source.data / "moved").write_text("s3://lake/fondaco")
+    assert "has moved" in run(source, "backup", place, "--keep", 1).err
+    assert contents(place) == before
+
+
+def test_rows_that_an_erasure_overtook_are_not_left_in_the_backup(site, tmp_path, monkeypatch):
+    source, place = site(), tmp_path / "backups"
+    owner = source.start(**QUIET)
+    owner.send(owner.stream("sales.orders"), [{"email": "unflushed@example.org"}])
+    during_files(monkeypatch, lambda: erase(owner, "unflushed@example.org"))
+    copying.back_up(source.settings, str(place))
+    assert list(place.glob("databases/*/inbox.lanes")) and not list(place.glob("databases/*/inbox.entries"))
 
 
 def test_erased_people_leave_the_backups(site, run, tmp_path, monkeypatch):

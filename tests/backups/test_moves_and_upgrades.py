@@ -76,6 +76,7 @@ def test_an_installation_moves_after_a_failed_attempt(site, run, monkeypatch):
     assert operator.column("FROM sales.totals") == [10]
     assert operator.call("GET", f"/streams/{stream}")["description"] == "nul \0 and \1"
     assert run(cluster, "doctor", "--deep").code == 0
+    assert "not the key" in run(cluster, "backup", source.data / "backups", FONDACO_SECRET_KEY="k" * 32).err
 
 
 def test_sequences_go_on_after_the_rows_and_rows_may_refer_to_later_ones(site):

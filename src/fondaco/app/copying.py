@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
 
-from fondaco.app.backends import connect, open_storage, require_finished
+from fondaco.app.backends import connect, open_storage, require_finished, require_not_moved
 from fondaco.app.directory import DataDirectory, write_private
 from fondaco.backups import facts, restoring, upgrades
 from fondaco.backups.models import DATABASES, Backup, Installation, Transfer
@@ -13,8 +13,10 @@ from fondaco.backups.pruning import prune
 from fondaco.backups.taking import Taking
 from fondaco.core.clock import Clock
 from fondaco.core.errors import Conflict, InvalidRequest, NotFound
+from fondaco.core.migrations import format_of
+from fondaco.core.peers.installation import unrecorded
 from fondaco.core.settings import Settings
-from fondaco.core.vault import WrongSecretKey
+from fondaco.core.vault import Vault, WrongSecretKey
 
 # All that a restore which was cut short leaves behind, and what a new volume comes with.
 _LEFT_BY_RESTORE = {"lock", "databases", "tables", "lost+found"}
@@ -28,6 +30,8 @@ class Made(NamedTuple):
 
 def back_up(settings: Settings, address: str, keep: int | None = None, before_upgrade: bool = False) -> Made:
     clock = Clock()
+    # What was left behind by a move would pass for the newest state, and push real backups out.
+    require_not_moved(settings)
     with _existing(settings) as source:
         earlier = upgrades.kept_copy(source.storage) if before_upgrade else None
         place = Place.at(address, settings.s3, create=True)
@@ -67,12 +71,6 @@ def restore(
 def move(settings: Settings) -> Transfer:
     """From the data directory to the database and the bucket of these settings."""
     directory = DataDirectory(settings.data)
-    key = directory.secret_key(settings.secret_key)
-    if directory.secret_key(None) not in (None, key):
-        raise WrongSecretKey(
-            f"FONDACO_SECRET_KEY differs from {directory.key_file}, and the key must stay the same. Unset the "
-            "variable; or, if the server ran with it, remove that file."
-        )
     embedded = settings.model_copy(update={"database_url": None, "storage_url": None})
     with _existing(embedded) as source, ExitStack() as held:
         directory.claim()
@@ -95,8 +93,16 @@ def _existing(settings: Settings) -> Iterator[Installation]:
         raise NotFound(f"{directory.path} is not a Fondaco data directory.")
     if (key := directory.secret_key(settings.secret_key)) is None:
         raise WrongSecretKey(f"{directory.path} has no secret key. Set FONDACO_SECRET_KEY, as for the server.")
+    if not settings.database_url and directory.secret_key(None) not in (None, key):
+        raise WrongSecretKey(
+            f"FONDACO_SECRET_KEY differs from {directory.key_file}, and the key must stay the same. Unset the "
+            "variable; or, if the server ran with it, remove that file."
+        )
     with _opened(settings, key) as source:
-        require_finished(source.databases["control"])
+        require_finished(control := source.databases["control"])
+        with control.read() as db:
+            if settings.database_url and format_of(db, "control"):
+                unrecorded(db, Vault(key), settings.storage_url or "")
         yield source
 
 

@@ -49,9 +49,12 @@ class Cut:
 
     def files(self, storage: Storage) -> tuple[list[SourceFile], list[SourceFile]]:
         """Those of the log, and those with data."""
-        entries = [(LOG, each) for version, each in log_entries(storage, self.dataset) if version <= self.version]
+        entries = [(version, each) for version, each in log_entries(storage, self.dataset) if version <= self.version]
+        checkpoint = max((version for version, each in entries if each.extension != "json"), default=-1)
+        if sum(version > checkpoint for version, _ in entries) < self.version - checkpoint:
+            raise Overtaken(f"The Delta log of {self.dataset} was being cleaned")
         data = [("", each) for each in storage.list(self.dataset) if _DATA_FILE.fullmatch(each.base_name)]
-        return _described(storage, entries), _described(storage, data)
+        return _described(storage, [(LOG, each) for _, each in entries]), _described(storage, data)
 
     def faults(self, sizes: dict[str, int]) -> Iterator[str]:
         for name, size in self.needed.items():

@@ -61,6 +61,8 @@ class Taking:
         installation, erasures = facts.installation_id(control), facts.erasures_in(control)
         base = self._base(installation, erasures)
         place.show_life(self.id)
+        # An earlier attempt's rows may hold people who have been erased since.
+        place.delete_folder(f"databases/{self.id}")
         outline = Outline()
         with rows() as databases:
             copied_databases = dumps.dump(outline.watching(databases), place, self.id)
