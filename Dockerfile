@@ -2,7 +2,7 @@ FROM python:3.11-slim AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY src src
-ARG EXTRAS=cluster,kafka
+ARG EXTRAS=cluster,kafka,spark
 RUN python -m venv /opt/fondaco && /opt/fondaco/bin/pip install --no-cache-dir --constraint constraints.txt ".[$EXTRAS]"
 
 FROM python:3.11-slim

@@ -20,7 +20,7 @@ from fondaco.spark.models import Endpoint, SparkSettings
 from tests.governed import canary
 from tests.harness import eventually, refused
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("spark")]
 ENDLESS = "SELECT max(xxhash64(id)) FROM range(0, 1000000000000, 1, 2)"
 PEOPLE = """
     CREATE TABLE hr.people AS FROM (VALUES
