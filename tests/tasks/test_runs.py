@@ -2,7 +2,9 @@ import json
 
 import pytest
 
+from fondaco.core.database import DatabaseUnavailable
 from fondaco.core.settings import Settings
+from fondaco.sql.transactions import SqlTransaction
 from fondaco.tasks import runs as run_rules
 from fondaco.tasks.leases import Leases
 from tests.harness import MovableClock, User, eventually, refused
@@ -36,6 +38,19 @@ def test_the_same_failure_is_told_once_until_a_success(owner):
 
 def test_what_has_committed_is_not_repeated(owner, log):
     put(owner, "job", f"BEGIN; {note('x')}; COMMIT; FROM no.table", retries=3, retry_seconds=0)
+    failed = run(owner, "job")
+    assert (failed["state"], failed["attempts"], failed["may_have_committed"], log()) == ("failed", 1, True, ["x"])
+
+
+def test_a_commit_whose_answer_was_lost_is_not_repeated(owner, log, monkeypatch):
+    commit = SqlTransaction.commit
+
+    def commit_unanswered(*arguments):
+        commit(*arguments)
+        raise DatabaseUnavailable("It is unknown whether the change was stored.")
+
+    put(owner, "job", note("x"), retries=1, retry_seconds=0)
+    monkeypatch.setattr(SqlTransaction, "commit", commit_unanswered)
     failed = run(owner, "job")
     assert (failed["state"], failed["attempts"], failed["may_have_committed"], log()) == ("failed", 1, True, ["x"])
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from fondaco.core.database import DatabaseUnavailable
 from fondaco.core.errors import FondacoError, Unauthenticated
 from fondaco.core.jobs import report_failure
 from fondaco.core.peers.alone import Peers
@@ -152,8 +153,9 @@ class Runner:
         attempt.is_committing = attempt.has_committed = True
         try:
             await commit()
-        except FondacoError:
-            attempt.has_committed = had_committed
+        except FondacoError as error:
+            # A database that went away may have stored it, and a retry would then write it twice.
+            attempt.has_committed = had_committed or isinstance(error, DatabaseUnavailable)
             raise
         finally:
             attempt.is_committing = False
