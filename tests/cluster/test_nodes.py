@@ -205,13 +205,14 @@ def test_a_node_that_was_given_up_commits_nothing_and_undoes_no_others_write(tri
     commit, calls = files.commit, []
 
     def commit_after_a_pause(*arguments):
+        if not calls:
+            give_up(trio[0])
         if len(calls) < 2:
             calls.append(owners[1].sql(f"INSERT INTO a.log VALUES ({len(calls) + 1})"))
         return commit(*arguments)
 
     with psycopg.connect(**owners[0].pg) as stalled:
         stalled.execute("INSERT INTO a.log VALUES (99)")
-        give_up(trio[0])
         monkeypatch.setattr(files, "commit", commit_after_a_pause)
         with pytest.raises(psycopg.Error, match="lost its locks"):
             stalled.commit()
@@ -220,6 +221,18 @@ def test_a_node_that_was_given_up_commits_nothing_and_undoes_no_others_write(tri
         published = heads.head_of(db, table).delta_version
     for version in (published, trio[0].platform.delta.snapshot(dataset_of(table.id)).version):
         assert sum(file.rows for file in files.at(table.id, version)) == 3
+
+
+def test_a_transaction_that_was_open_when_its_node_was_given_up_puts_no_file_into_the_table(trio, owners):
+    owners[0].sql("CREATE TABLE a.log AS SELECT 0 AS n")
+    dataset, storage = dataset_of(table_named(trio[0], f"{owners[0].tenant}.a.log").id), trio[0].platform.delta.storage
+    before = sorted(storage.walk(dataset))
+    with psycopg.connect(**owners[0].pg) as stalled:
+        stalled.execute("INSERT INTO a.log VALUES (99)")
+        give_up(trio[0])
+        with pytest.raises(psycopg.Error, match="lost its locks"):
+            stalled.commit()
+    assert sorted(storage.walk(dataset)) == before
 
 
 def test_a_query_is_listed_and_cancelled_from_another_node_by_its_tenant_only(trio, owners):

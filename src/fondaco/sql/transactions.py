@@ -22,6 +22,7 @@ from fondaco.tables.schema import tables
 # A change of names, grants or comments, with its checks. It is made anew each time the transaction looks or commits.
 Step = Callable[[Transaction, Caller], object]
 MAX_STEPS = 1000
+_GIVEN_UP = "The server stalled and lost its locks, so nothing was written. Try again."
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,9 @@ class SqlTransaction:
     def commit(self, caller: Caller) -> None:
         if time.monotonic() > self._deadline:
             raise WriteConflict("The transaction has been writing for over an hour, and is rolled back.")
+        # Before its files enter the table: an erasure may have passed them over, or deleted them.
+        if self._node_id not in (None, self._locks.peers.id):
+            raise WriteConflict(_GIVEN_UP)
         # Delta first: what it holds counts for nothing until it is published.
         written = {key: each for key, each in self.drafts.items() if each.head.files is not None}
         try:
@@ -122,7 +126,7 @@ class SqlTransaction:
             with self._store.transaction() as tx:
                 # Others have not waited for a node that they gave up: no writer for its locks, no erasure for its rows.
                 if self._node_id and not self._locks.peers.is_member(tx.db, self._node_id):
-                    raise WriteConflict("The server stalled and lost its locks, so nothing was written. Try again.")
+                    raise WriteConflict(_GIVEN_UP)
                 self._make(tx, caller, versions)
         except FondacoError:
             for draft in written.values():
