@@ -16,6 +16,7 @@ import pytest
 
 from fondaco.core.clock import Clock
 from fondaco.core.settings import MB, S3Settings
+from fondaco.tables import rewriting
 from fondaco.tables.bucket import Bucket
 from fondaco.tables.delta import Change, Delta
 from fondaco.tables.file_cache import FileCache
@@ -205,3 +206,18 @@ def test_an_unfit_bucket_is_refused_in_one_line(bucket, s3):
             with pytest.raises(UnfitBucket, match=f"^Cannot use {url}: [^\n]*{reason}[^\n]*$"):
                 Bucket(url, S3Settings(**s3.keys | changed)).check()
         forgetful.shutdown()
+
+
+def test_a_file_is_edited_in_place_while_another_node_edits_its_neighbour(bucket, monkeypatch):
+    for name in "ab":
+        with bucket.uncached.create(f"t/{name}.parquet") as sink:
+            pq.write_table(pa.table({"v": [name, "erased"]}), sink)
+    upload = bucket._s3.upload
+
+    def edit(storage, name):
+        rewriting.edit_in_place(storage, "t", f"{name}.parquet", lambda rows: rows.slice(0, 1))
+
+    monkeypatch.setattr(bucket._s3, "upload", lambda *file: (upload(*file), edit(bucket.uncached, "b")))
+    edit(bucket, "a")
+    found = {key: pq.read_table(bucket.uncached.open(key))["v"].to_pylist() for key, _ in bucket.walk("t")}
+    assert found == {"t/a.parquet": ["a"], "t/b.parquet": ["b"]}

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -38,8 +39,8 @@ def write_edited(storage: Storage, key: str, target: str, edit: Edit) -> tuple[i
 
 def edit_in_place(storage: Storage, dataset: str, name: str, edit: Edit) -> None:
     """For a file that the latest version does not use. Call `mend_log` afterwards."""
-    write_edited(storage, f"{dataset}/{name}", f"{dataset}/{_DRAFT}", edit)
-    storage.replace(f"{dataset}/{_DRAFT}", f"{dataset}/{name}")
+    with _replacing(storage, dataset, key := f"{dataset}/{name}") as target:
+        write_edited(storage, key, target, edit)
 
 
 def mend_log(storage: Storage, dataset: str, names: set[str]) -> None:
@@ -49,7 +50,6 @@ def mend_log(storage: Storage, dataset: str, names: set[str]) -> None:
         if file.base_name in names:
             with storage.open(f"{dataset}/{file.base_name}") as source:
                 facts[file.base_name] = (file.size, pq.read_metadata(source).num_rows)
-    draft = f"{dataset}/{_DRAFT}"
     for entry in storage.list(f"{dataset}/_delta_log") if facts else ():
         key, is_commit = f"{dataset}/_delta_log/{entry.base_name}", entry.extension == "json"
         if entry.extension not in ("json", "parquet"):
@@ -59,14 +59,26 @@ def mend_log(storage: Storage, dataset: str, names: set[str]) -> None:
             actions = checkpoint.to_pylist() if checkpoint else list(map(json.loads, source.read().splitlines()))
         if sum(_mend(action.get("add"), facts) for action in actions):
             # An open handle remembers how long the log's files are.
-            with storage.create(draft) as sink:
+            with _replacing(storage, dataset, key) as target, storage.create(target) as sink:
                 if checkpoint:
                     sink.write(_padded(pa.Table.from_pylist(actions, checkpoint.schema), entry.size))
                 else:
                     lines = (json.dumps(each, separators=(",", ":"), ensure_ascii=False) for each in actions)
                     sink.write("\n".join(lines).encode().ljust(entry.size))
-            storage.replace(draft, key)
-    storage.delete(draft)
+    storage.delete(f"{dataset}/{_DRAFT}")
+
+
+@contextmanager
+def _replacing(storage: Storage, dataset: str, key: str) -> Iterator[str]:
+    """Where to write the file's successor.
+
+    A bucket replaces a file in one step. A draft there could be that of another node, and for another file.
+    """
+    if storage.is_local:
+        yield (draft := f"{dataset}/{_DRAFT}")
+        storage.replace(draft, key)
+    else:
+        yield key
 
 
 def _padded(rows: pa.Table, size: int) -> bytes:
