@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -69,7 +70,7 @@ class Runner:
             due = db.execute(select(erasures).where(erasures.c.ended_at.is_(None)).order_by("requested_at")).all()
         for row in due:
             try:
-                self._carry_out(row, stopping)
+                self._carry_out(row)
                 continue
             except Waiting as waiting:
                 obstacle = str(waiting)
@@ -85,22 +86,15 @@ class Runner:
             if obstacle != row.waiting_for:
                 self._save(row.id, waiting_for=obstacle)
 
-    def _carry_out(self, row: ErasureRow, stopping: threading.Event) -> None:
+    def _carry_out(self, row: ErasureRow) -> None:
         parts, attempt = self._parts, self._attempts.setdefault(row.id, _Attempt())
         progress = msgspec.json.decode(parts.vault.open(row.sealed_progress), type=Progress)
         caller = self._requester(row, progress)
 
-        def check() -> None:
-            if stopping.is_set():
-                raise Waiting("the server to start again")
-
-        def save() -> None:
-            check()
-            self._save(row.id, progress)
-
         def plan() -> tuple[Work, Sequence[Gap]]:
             work, gaps = parts.planner.work(caller, progress)
-            return replace(work, save=save, check=check, clean=attempt.clean), gaps
+            save = partial(self._save, row.id, progress)
+            return replace(work, save=save, check=self._check, clean=attempt.clean), gaps
 
         if not progress.is_surveyed:
             self._survey(row, *plan(), attempt)
@@ -112,6 +106,8 @@ class Runner:
             has_changed = self._clear_tables(work)
             if earlier and (not has_changed or attempt.rounds >= _MAX_ROUNDS):
                 break
+            # If a node does not answer now, the next try must not take this round for one that changed nothing.
+            attempt.earlier = None
             attempt.earlier = parts.flight.now() if progress.changed else Earlier(set())
             attempt.rounds += 1
         for holder in parts.holders:
@@ -119,10 +115,14 @@ class Runner:
         if not all(each.empty_log() for each in parts.databases):
             raise Waiting("readers of the database")
         with self._store.transaction() as tx:
-            check()
+            self._check()
             self._finish(tx, row, work)
         del self._attempts[row.id]
         self._store.database.empty_log()
+
+    def _check(self) -> None:
+        if self._tenure.is_set():
+            raise Waiting("the server to start again")
 
     def _survey(self, row: ErasureRow, work: Work, gaps: Sequence[Gap], attempt: _Attempt) -> None:
         parts = self._parts
@@ -138,7 +138,6 @@ class Runner:
             for each in work.targets
             if not each.is_own and survey.is_downstream(each) and (each.is_mixed or not survey.is_traced(each))
         ]
-        work.check()
         self._save(row.id, work.progress, report=report.model_dump(mode="json"))
 
     def _clear_tables(self, work: Work) -> bool:
@@ -180,6 +179,9 @@ class Runner:
         if progress:
             values["sealed_progress"] = self._parts.vault.seal(msgspec.json.encode(progress).decode())
         with self._store.transaction() as tx:
+            if progress:
+                # Under the write lock, so that a node which was paused cannot overwrite its successor's.
+                self._check()
             tx.db.execute(
                 update(erasures).where(erasures.c.id == erasure_id, erasures.c.ended_at.is_(None)).values(values)
             )
