@@ -4,7 +4,7 @@ import pytest
 
 from fondaco.engine.errors import InvalidSql, SqlNotAllowed
 from fondaco.engine.models import Column
-from fondaco.spark import lineage
+from fondaco.spark import dialect, lineage
 from fondaco.spark.analysis import analyze
 from fondaco.spark.dialect import without_values
 
@@ -37,6 +37,8 @@ REFUSED = [
     "SELECT 1; SELECT 2",
     "SELECT EXTRACT(trim('day FROM d), (1') FROM d) FROM s.t",
     "SELECT 1.5BD",
+    "SELECT TIME '10:00:00'",
+    "SELECT CAST(a AS FLOAT('x'))",
     "BEGIN SELECT 1; END",
     "EXECUTE IMMEDIATE 'SELECT 1'",
     "SET spark.sql.runSQLOnFiles = true",
@@ -59,6 +61,10 @@ SENT = [
     ("SELECT extract(dow FROM d)", "SELECT EXTRACT(DOW FROM `d`)"),
     ("SELECT trim(LEADING 'x' FROM a)", "SELECT TRIM(LEADING 'x' FROM `a`)"),
     ("SELECT 1 AS `a``b`", "SELECT 1 AS `a``b`"),
+    (
+        "SELECT e FROM t LATERAL VIEW OUTER explode(a) `x AS e UNION FROM table_0 --` AS e",
+        "SELECT `e` FROM `table_0` AS `t` LATERAL VIEW OUTER EXPLODE(`a`) `x AS e UNION FROM table_0 --` AS `e`",
+    ),
     ("SELECT timestampadd(DAY, 1, d) FROM t", "SELECT TIMESTAMPADD(DAY, 1, `d`) FROM `table_0` AS `t`"),
     (
         "WITH t AS (SELECT a FROM t) SELECT a FROM t",
@@ -114,6 +120,15 @@ def test_the_guard_allows(sql):
     assert analyze(sql, []).sql
 
 
+def test_a_name_that_would_be_written_without_quotes_is_refused(monkeypatch):
+    class Careless(dialect._Generator):
+        lateral_sql = dialect.SparkGenerator.lateral_sql
+
+    monkeypatch.setattr(dialect._Dialect, "generator_class", Careless)
+    with pytest.raises(SqlNotAllowed, match="A name or a string"):
+        analyze("SELECT e FROM t LATERAL VIEW explode(a) x AS e", [])
+
+
 def test_a_parameter_is_only_ever_a_value():
     assert analyze("SELECT ?, 1 -?", ["' OR ${x}", -1]).sql == r"SELECT '\U00000027 OR \U00000024{x}', 1 - (-1)"
     assert analyze("SELECT :a, $b", {"a": None, "b": [True]}).sql == "SELECT NULL, ARRAY(TRUE)"
@@ -144,6 +159,10 @@ def test_the_usage_log_can_show_a_query_without_its_values():
         ("SELECT b AS id, id FROM t SEMI JOIN range(1)", ["b copy", "b copy"]),
         ("SELECT -a, b, t.c FROM t", ["a expression", "b copy", "c copy"]),
         ("SELECT b.x FROM t", ["b expression"]),
+        (
+            "SELECT q FROM (SELECT 1 AS p, 2 AS q, (stack(1, 3, 4)) UNION SELECT (stack(1, a, b)), 5, 6 FROM t)",
+            ["a expression, b expression, c expression"],
+        ),
         ("SELECT `upper(b)` FROM (SELECT upper(b) FROM t)", ["b expression"]),
         ("SELECT x FROM t PIVOT (max(b) FOR a IN (1 AS x))", ["a expression, b expression, c expression"]),
     ],

@@ -30,6 +30,7 @@ _SETTINGS = {
     "variable.substitute": "false",
     "scripting.enabled": "false",
     "parser.escapedStringLiterals": "false",
+    "parser.quotedRegexColumnNames": "false",
     "caseSensitive": "false",
     "ansi.enabled": "true",
     "timestampType": "TIMESTAMP_LTZ",

@@ -23,6 +23,8 @@ _ESCAPE = r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|[01][0-7]{2}
 _ESCAPED = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a", "%": "\\%", "_": "\\_"}
 _WITH_OWN_SYNTAX = ("CAST", "TRY_CAST", "EXTRACT", "TRIM", "SUBSTRING", "POSITION")
 _DECIMAL = re.compile(r"[0-9.]+(e[-+]?[0-9]+)?bd", re.IGNORECASE)
+# `literal` escapes it.
+_MARK = "§"
 _SPANS = (exp.Interval, exp.Add)
 _LITERALS = (TokenType.STRING, TokenType.RAW_STRING, TokenType.HEX_STRING, TokenType.NUMBER, TokenType.HINT)
 
@@ -69,6 +71,15 @@ class _Generator(SparkGenerator):
     def identifier_sql(self, expression: exp.Identifier) -> str:
         return identifier(expression.this)
 
+    def lateral_sql(self, expression: exp.Lateral) -> str:
+        """sqlglot writes the name of a LATERAL VIEW without quotes."""
+        if not expression.args.get("view"):
+            return super().lateral_sql(expression)
+        alias = expression.args["alias"]
+        columns = self.expressions(alias, key="columns", flat=True)
+        words = ["OUTER" * bool(expression.args.get("outer")), self.sql(expression, "this"), self.sql(alias, "this")]
+        return " ".join(filter(None, [" LATERAL VIEW", *words, columns and f"AS {columns}"]))
+
 
 class _Dialect(Spark):
     class Tokenizer(Spark.Tokenizer):
@@ -96,9 +107,24 @@ def parse(sql: str) -> exp.Expr:
 
 
 def generate(tree: exp.Expr) -> str:
+    _require_all_quoted(tree)
+    return _written(tree)
+
+
+def _require_all_quoted(tree: exp.Expr) -> None:
+    """A rehearsal with a mark for each name and string finds any place where sqlglot writes one as it is."""
+    marked = tree.copy()
+    for node in marked.find_all(exp.Identifier, exp.Literal):
+        if isinstance(node, exp.Identifier) or node.is_string:
+            node.set("this", _MARK)
+    if _MARK in _written(marked).replace(identifier(_MARK), ""):
+        raise SqlNotAllowed("A name or a string is not allowed in this place on Spark.")
+
+
+def _written(tree: exp.Expr) -> str:
     try:
         return _Dialect().generate(tree, comments=False, unsupported_level=ErrorLevel.IMMEDIATE)
-    except SqlglotError as error:
+    except (SqlglotError, ValueError) as error:
         raise SqlNotAllowed(f"This cannot be sent to Spark: {str(error)[:200]}") from None
 
 

@@ -64,6 +64,9 @@ def _inspect_text(node: exp.Expr) -> None:
         _require(re.fullmatch("[0-9a-fA-F]*", node.name), node)
     elif isinstance(node, exp.Var):
         _require(node.name.isascii() and node.name.lower() in ALLOWED["units"], node)
+    elif isinstance(node, exp.DataType) and node.this == exp.DType.TIME:
+        # sqlglot would write it as TIMESTAMP.
+        raise SqlNotAllowed("The type TIME is not allowed on Spark. Use STRING or TIMESTAMP_NTZ.")
     elif isinstance(node, exp.DataType) and node.this == exp.DType.USERDEFINED:
         _require(False, node)
     else:

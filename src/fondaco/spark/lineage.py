@@ -118,6 +118,9 @@ class _Tracer:
     def _shown(
         self, item: exp.Expr, own: list[Field], starred: list[Field], outer: list[Field], earlier: list[Field]
     ) -> list[Field]:
+        # To Spark, brackets around a star or a generator change nothing.
+        while isinstance(item, exp.Paren):
+            item = item.this
         if isinstance(item, exp.Star) and not any(item.args.values()):
             return starred
         if isinstance(item, exp.Column) and isinstance(item.this, exp.Star):
