@@ -44,7 +44,7 @@ class Senders:
             with suppress(httpx.TransportError):
                 url = f"{self._fleet.next_healthy().url}/v1/streams/{stream}/events"
                 answer = self._http.post(url, content=body, headers=key)
-                assert answer.is_success or answer.json()["retryable"], answer.text
+                assert answer.is_success or answer.json()["retryable"] or "outcome_unknown" in answer.text, answer.text
                 return answer.is_success
 
         eventually(is_acknowledged, 150)

@@ -130,8 +130,9 @@ def test_a_transaction_that_cannot_commit_says_so(opened, url):
         add(db, "stalled")
         with opened("control").write() as other:
             add(other, "overtook")
-    with pytest.raises(Unavailable, match="unknown whether"), database.write() as db:
+    with pytest.raises(Unavailable, match="unknown whether") as unknown, database.write() as db:
         ask(url, f"SELECT pg_terminate_backend({db.scalar(select(func.pg_backend_pid()))}, 5000)")
+    assert (unknown.value.code, unknown.value.problem()["retryable"]) == ("outcome_unknown", False)
     assert names_in(database) == ["overtook"]
 
 

@@ -186,7 +186,8 @@ def _problem(response: httpx.Response, needs_token: bool) -> errors.ProblemError
         problem = _ProblemDocument(f"{response.url.host} answered {status} {response.reason_phrase}.", f"http_{status}")
     detail = _NO_TOKEN if needs_token and status == 401 else problem.detail
     wait = response.headers.get("Retry-After", "")
-    retryable = problem.retryable or status == 429 or status >= 500
+    could_double = problem.code == "outcome_unknown" and "Idempotency-Key" not in response.request.headers
+    retryable = problem.retryable or status == 429 or (status >= 500 and not could_double)
     error = errors.class_for(status)(detail, status, problem.code, retryable, int(wait) if wait.isdecimal() else None)
     error.pointer, error.line = problem.pointer, problem.line
     return error

@@ -37,6 +37,13 @@ class DatabaseUnavailable(Unavailable, StorageFailed):
     """Work that goes on without its write when the disk is full does so in an outage too."""
 
 
+class OutcomeUnknown(DatabaseUnavailable):
+    """The commit may have landed, so trying again could do it twice."""
+
+    code = "outcome_unknown"
+    retry_after_seconds = None
+
+
 class UnfitDatabase(FondacoError):
     pass
 

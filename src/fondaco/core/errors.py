@@ -56,10 +56,10 @@ class Conflict(FondacoError):
 class Unavailable(FondacoError):
     code = "unavailable"
     status = 503
-    retry_after_seconds = 1
+    retry_after_seconds: ClassVar[int | None] = 1
 
 
 class StorageFailed(FondacoError):
     code = "storage_failed"
     status = 507
-    retry_after_seconds = 5
+    retry_after_seconds: ClassVar[int | None] = 5

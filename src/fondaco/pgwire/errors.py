@@ -28,6 +28,7 @@ _BY_CODE = {
     "query_out_of_memory": "53200",
     "warehouse_busy": "53000",
     "result_too_large": OVER_LIMIT,
+    "outcome_unknown": "40003",
     "storage_failed": "53100",
     "unavailable": "57P03",
 }

@@ -8,7 +8,7 @@ import psycopg
 import structlog
 from sqlalchemy.exc import DBAPIError, InvalidRequestError
 
-from fondaco.core.database import DatabaseUnavailable
+from fondaco.core.database import DatabaseUnavailable, OutcomeUnknown
 from fondaco.core.errors import FondacoError, InvalidRequest, StorageFailed
 
 log = structlog.get_logger()
@@ -55,7 +55,7 @@ def _meaning(error: psycopg.Error, lease_seconds: float, is_commit: bool) -> Fon
         )
     if state.startswith(_GONE) or (not state and isinstance(error, psycopg.OperationalError)):
         if is_commit:
-            return DatabaseUnavailable(
+            return OutcomeUnknown(
                 "The server lost its database during the commit, so it is unknown whether the change was stored. "
                 "Check before you repeat it; events with an Idempotency-Key are safe to send again."
             )
