@@ -1,7 +1,6 @@
 """Builds every service once and wires the hooks between them."""
 
 import asyncio
-import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
@@ -14,6 +13,7 @@ from fondaco.access.review import Review
 from fondaco.advisor.service import Advisor
 from fondaco.api.services import Services
 from fondaco.app.backends import checked, open_database, open_storage
+from fondaco.app.background import jobs_of
 from fondaco.app.directory import DataDirectory
 from fondaco.app.erasure import wire_erasure
 from fondaco.app.joining import open_peers
@@ -124,7 +124,7 @@ class Platform:
             self.epochs = wire_bucket(storage, store, self.pool)
         self.jobs = Jobs(peers)
         self.kafka = KafkaProcess(store, inbox, settings)
-        self._flush_job = Job("flush", min(settings.streams.flush_seconds / 2, 1), flusher.run, on_every_node=True)
+        self.flush_job = Job("flush", min(settings.streams.flush_seconds / 2, 1), flusher.run, on_every_node=True)
 
         sso = SingleSignOn(store)
         tokens = Tokens(store, settings.identity, sso.authenticate)
@@ -145,7 +145,7 @@ class Platform:
         queries.tracer.after_query.append(usage.recorder.note)
         flusher.after_append.append(usage.ingests.note_append)
         door.system_tables |= usage.system_tables
-        ingest = Ingest(store, tokens, inbox, settings.streams, self._flush_job.wake.set)
+        ingest = Ingest(store, tokens, inbox, settings.streams, self.flush_job.wake.set)
         definitions = Definitions(store, streams, transformer)
         clusters = Clusters(store, vault)
         granting = Granting(store, grants, transformer, queries)
@@ -230,7 +230,7 @@ class Platform:
         self.upkeep.keepers.append(self.services.streams)
         WORKERS.set_function(lambda: self.pool.worker_count)
         self.services.tenants.bootstrap()
-        self._renew_token_file()
+        self.renew_token_file()
 
     def _backups(self) -> Backups:
         given_key, databases = self.settings.secret_key, {"inbox": self.inbox_database, "control": self.store.database}
@@ -246,11 +246,11 @@ class Platform:
         self.filler = Filler(registry, delta, self._shredders, settings.max_columns)
         self.filler.is_masked = partial(is_masked, store)
         self.typing = Background(store, inbox, delta, registry, self.filler, self.peers)
-        self._typing_job = Job(
+        self.typing_job = Job(
             "typing", min(self.settings.streams.flush_seconds, 1), self.typing.run, on_every_node=True
         )
         if settings.background:
-            self.flusher.after_flush.append(lambda _dataset: self._typing_job.wake.set())
+            self.flusher.after_flush.append(lambda _dataset: self.typing_job.wake.set())
         self.upkeep.after_tending.append(self.typing.tend if settings.background else self.typing.tidy)
         views = Views(registry, self.filler, delta, self.flusher)
         return Transformer(store, inbox, self.reader, registry, self.filler, views)
@@ -261,38 +261,9 @@ class Platform:
         await asyncio.to_thread(self.peers.join)
         for each in (self.services.granting, self.table_upkeep):
             each.loop = asyncio.get_running_loop()
-        self.jobs.start(self._flush_job)
-        self.jobs.start(Job("upkeep", self.settings.tables.upkeep_seconds, self.upkeep.run, on_every_node=True))
-        self.jobs.start(
-            Job("table upkeep", self.settings.tables.upkeep_seconds, self.table_upkeep.run, on_every_node=True)
-        )
-        if self.settings.typing.background and self.peers.has("background"):
-            self.jobs.start(self._typing_job)
-        idling = asyncio.create_task(self._stop_idle_workers())
-        self.jobs.start(
-            Job("notify", min(self.settings.notifications.retry_seconds, 1), self.services.notifications.run)
-        )
-        self.jobs.start(Job("kafka", 0.5, self.kafka.tend, on_every_node=True))
-        self.jobs.start(Job("folders", self.settings.folders.poll_seconds, self.services.folders.run))
-        self.jobs.start(Job("watches", self.settings.manifests.watch_seconds, self.services.manifests.run_watches))
-        for job in (
-            *self.usage.jobs(asyncio.get_running_loop()),
-            *self.services.market.jobs(),
-            *self.services.sharing.jobs(),
-            *self.services.backups.jobs,
-            *(self.epochs.jobs() if self.epochs else ()),
-        ):
+        for job in jobs_of(self, asyncio.get_running_loop()):
             self.jobs.start(job)
-        self.jobs.start(Job("lineage", self.settings.usage.flush_seconds, self.services.lineage.run))
-        self.jobs.start(Job("openlineage", self.settings.usage.flush_seconds, self.services.openlineage.run))
-        self.jobs.start(Job("advisor", self.settings.advisor.round_seconds, self.services.advisor.run))
-        self.jobs.start(Job("accepted advice", 60, self.services.advisor.follow_rebuilds))
-        self.jobs.start(Job("scans", self.settings.privacy.poll_seconds, self.scans.run, waits_first=True))
-        self.jobs.start(self.services.erasures.job)
-        self.jobs.start(Job("housekeeping", 600, self._keep_house))
-        self.jobs.start(
-            Job("token file", 600, lambda _: self._renew_token_file(), on_every_node=True, waits_first=True)
-        )
+        idling = asyncio.create_task(self._stop_idle_workers())
         try:
             async with self.services.tasks.running(self.jobs):
                 yield
@@ -326,11 +297,6 @@ class Platform:
             for workers in (self._shredders, self.scans.workers, validation.APART):
                 await asyncio.to_thread(workers.stop_if_idle)
 
-    def _keep_house(self, _stopping: threading.Event) -> None:
-        self.inbox.expire_receipts()
-        self.usage_log.expire()
-        self.services.backups.expire_upgrade_copy()
-
-    def _renew_token_file(self) -> None:
+    def renew_token_file(self) -> None:
         lifetime = timedelta(days=self.settings.identity.token_days)
         renew_token_file(self.directory.token, self.services.tenants, self.services.tokens, self.clock, lifetime)
