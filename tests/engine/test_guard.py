@@ -124,7 +124,7 @@ def test_allowed_functions_exist_and_have_no_side_effects():
 @pytest.fixture
 def database(tmp_path) -> Iterator[Database]:
     reading, writing = os.pipe()
-    database = Database(tmp_path, writing)
+    database = Database(tmp_path, writing, ranges_fd=-1)
     database.lock(LIMITS)
     yield database
     os.close(reading)
@@ -182,7 +182,7 @@ def test_worker_cannot_overwrite_a_file_that_it_may_read(tmp_path):
         folder, table = map(pathlib.Path, sys.argv[1:])
         sandbox.enter(folder)
         from fondaco.engine.worker.database import Database
-        database = Database(folder, os.pipe()[1])
+        database = Database(folder, os.pipe()[1], ranges_fd=-1)
         with database.connection() as connection:
             link = database.admit(table)
             connection.execute(f"COPY (SELECT 1) TO '{link}' (USE_TMP_FILE false)").fetchall()

@@ -1,5 +1,6 @@
 """Listens, serves until a signal comes, and shuts down in order."""
 
+import asyncio
 import gc
 import ipaddress
 import socket
@@ -18,6 +19,7 @@ from fondaco.api.application import create_api
 from fondaco.app.directory import CannotStart
 from fondaco.app.platform import Platform
 from fondaco.core.clock import Clock
+from fondaco.core.errors import Unavailable
 from fondaco.core.logs import configure_logs
 from fondaco.core.settings import Settings
 from fondaco.pgwire.backend import Backend
@@ -25,6 +27,7 @@ from fondaco.pgwire.listener import Listener
 
 log = structlog.get_logger()
 _DEFAULT_POSTGRES_PORT = 8432
+_LOOK_SECONDS = 2
 
 
 class Addresses(NamedTuple):
@@ -117,14 +120,23 @@ class Server(uvicorn.Server):
     def handle_exit(self, sig: int, frame: object) -> None:
         # Uvicorn would raise the signal again afterwards; an orderly stop should exit with 0.
         self.force_exit = self.should_exit
-        self.should_exit |= self._is_signalled or not self.platform.peers.others
+        self.should_exit |= self._is_signalled or not self.platform.settings.database_url
         self._is_signalled = True
 
     async def on_tick(self, counter: int) -> bool:
         if self._is_signalled and not self.should_exit:
-            self._drained_at = self._drained_at or self._begin_draining()
-            self.should_exit |= time.monotonic() >= self._drained_at
+            if self._drained_at is None and await self._has_company():
+                self._drained_at = self._begin_draining()
+            self.should_exit |= time.monotonic() >= (self._drained_at or 0)
         return await super().on_tick(counter)
+
+    async def _has_company(self) -> bool:
+        """Asked anew, since in a rolling upgrade its successor may have joined after the last heartbeat."""
+        peers = self.platform.peers
+        try:
+            return len(await asyncio.wait_for(asyncio.to_thread(peers.everyone), _LOOK_SECONDS)) > 1
+        except (TimeoutError, Unavailable):
+            return bool(peers.others)
 
     def _begin_draining(self) -> float:
         """Everything is still served, while health checks and closed connections send clients to the other nodes."""
