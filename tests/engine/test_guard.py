@@ -184,7 +184,7 @@ def test_worker_cannot_overwrite_a_file_that_it_may_read(tmp_path):
         from fondaco.engine.worker.database import Database
         database = Database(folder, os.pipe()[1], ranges_fd=-1)
         with database.connection() as connection:
-            link = database.admit(table)
+            link = database.admit(str(table))
             connection.execute(f"COPY (SELECT 1) TO '{link}' (USE_TMP_FILE false)").fetchall()
     """
     attempt = subprocess.run([sys.executable, "-c", script, tmp_path, table], capture_output=True, text=True)
