@@ -5,7 +5,9 @@ BIN := $(VENV)/bin
 # The suites of behaviour, with the canary, and the few of them that `make test` runs on PostgreSQL and S3 too.
 BEHAVIOUR := governed access identity streams sql transformer tasks market manifest lineage usage pgwire hooks \
 	notifications sso api client portal kafka tables privacy sharing advisor sources folders
-SELECTION := governed/test_canary.py access identity streams
+CANARY := governed/test_canary.py::test_no_marker_leaves_by
+SELECTION := $(CANARY)_any_way[redact] $(CANARY)_the_postgres_protocol $(CANARY)_a_derived_table[hash] \
+	access identity streams/test_streams.py
 
 .PHONY: demo test test-cluster quick lint format bench constraints
 

@@ -147,6 +147,7 @@ def test_single_posts_end_up_in_a_handful_of_files(start_process):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux to limit another process's files")
+@pytest.mark.embedded
 def test_a_full_disk_gets_an_error_and_no_acknowledgement(start_process):
     server = start_process()
     user, stream, rng = server.operator, server.operator.stream(), random.Random(1)
