@@ -120,7 +120,7 @@ def test_replaced_segments_leave_the_disk(start_node):
     for hours, folders in [(0, 3), (2, 2)]:
         node.clock.advance(hours=hours)
         tend(node)
-        assert len(list(node.data.glob("tables/*/typed/*"))) == folders
+        assert len({key.rpartition("/")[0] for key in stored(node, "*/typed/*")}) == folders
     assert user.column(f"SELECT v FROM {stream} ORDER BY _id") == ["1", '"a"']
 
 
