@@ -1,11 +1,13 @@
 """Turns what a form sent into what a service takes."""
 
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
+from fastapi import Query
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 
 M = TypeVar("M", bound=BaseModel)
+Search = Annotated[str, Query(max_length=300, pattern=r"^[^\x00]*$")]
 
 
 def checked(model: type[M], /, **values: Any) -> M:

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from fondaco.portal.pages.admin.paging import PAGE_SIZE, Search
+from fondaco.portal.inputs import Search
+from fondaco.portal.pages.admin.paging import PAGE_SIZE
 from fondaco.portal.pages.admin.sentences import remarks, sentence
 from fondaco.portal.visit import Here
 

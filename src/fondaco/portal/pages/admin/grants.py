@@ -6,9 +6,9 @@ from fastapi import APIRouter, Response
 
 from fondaco.access.models import GrantRequest
 from fondaco.access.review import Side
-from fondaco.portal.inputs import checked
+from fondaco.portal.inputs import Search, checked
 from fondaco.portal.pages.admin.forms import Filled, colleagues, own_names, paths_from
-from fondaco.portal.pages.admin.paging import Search, paged
+from fondaco.portal.pages.admin.paging import paged
 from fondaco.portal.visit import Here
 
 router = APIRouter(prefix="/admin/grants")

@@ -9,9 +9,9 @@ from fastapi import APIRouter, Form, Response
 from fondaco.api.routes.sso import Claim
 from fondaco.core.window import Window
 from fondaco.identity.models import Member
-from fondaco.portal.inputs import checked
+from fondaco.portal.inputs import Search, checked
 from fondaco.portal.pages.admin.forms import Filled, Name, colleagues
-from fondaco.portal.pages.admin.paging import Search, paged
+from fondaco.portal.pages.admin.paging import paged
 from fondaco.portal.templating import url
 from fondaco.portal.visit import Here
 

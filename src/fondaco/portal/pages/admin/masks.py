@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from fondaco.access.models import Mask, MaskChange
-from fondaco.portal.inputs import checked, listed
+from fondaco.portal.inputs import Search, checked, listed
 from fondaco.portal.pages.admin.forms import Filled, Name, Replace, path_from
-from fondaco.portal.pages.admin.paging import Search, paged
+from fondaco.portal.pages.admin.paging import paged
 from fondaco.portal.visit import Here
 
 router = APIRouter(prefix="/admin/masks")

@@ -8,9 +8,9 @@ from fondaco.api.routes.identity import NewTenant
 from fondaco.identity.models import is_read_only
 from fondaco.identity.sso.issuers import DEFAULTS
 from fondaco.identity.sso.models import IssuerSettings
-from fondaco.portal.inputs import checked
+from fondaco.portal.inputs import Search, checked
 from fondaco.portal.pages.admin.forms import Filled, Name, Replace
-from fondaco.portal.pages.admin.paging import Search, paged
+from fondaco.portal.pages.admin.paging import paged
 from fondaco.portal.pages.admin.tokens import show_once
 from fondaco.portal.visit import Here
 

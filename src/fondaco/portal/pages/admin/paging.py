@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from fastapi import Query
 from pydantic import Field
 
 from fondaco.core.models import Input
@@ -14,7 +13,6 @@ from fondaco.portal.visit import Visit
 
 T = TypeVar("T")
 PAGE_SIZE = 50
-Search = Annotated[str, Query(max_length=300, pattern=r"^[^\x00]*$")]
 
 
 class _Place(Input, frozen=True):

@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from fondaco.api.routes.identity import NewServiceAccount, NewUser
-from fondaco.portal.inputs import checked
+from fondaco.portal.inputs import Search, checked
 from fondaco.portal.pages.admin.forms import Filled, Name, colleagues, own_names
-from fondaco.portal.pages.admin.paging import Search, paged
+from fondaco.portal.pages.admin.paging import paged
 from fondaco.portal.pages.admin.tokens import show_once
 from fondaco.portal.templating import url
 from fondaco.portal.visit import Here

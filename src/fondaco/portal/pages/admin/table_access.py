@@ -4,8 +4,9 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
+from fondaco.portal.inputs import Search
 from fondaco.portal.pages.admin.forms import Name, colleagues, own_names
-from fondaco.portal.pages.admin.paging import Search, paged
+from fondaco.portal.pages.admin.paging import paged
 from fondaco.portal.visit import Here
 
 router = APIRouter(prefix="/tables/{name}/access")

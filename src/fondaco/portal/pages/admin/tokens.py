@@ -6,9 +6,9 @@ from fastapi import APIRouter, Response
 
 from fondaco.api.routes.identity import TokenRequest
 from fondaco.identity.models import NewToken
-from fondaco.portal.inputs import checked
+from fondaco.portal.inputs import Search, checked
 from fondaco.portal.pages.admin.forms import SUGGESTED, Filled
-from fondaco.portal.pages.admin.paging import Search, paged
+from fondaco.portal.pages.admin.paging import paged
 from fondaco.portal.visit import Here, Visit
 
 router = APIRouter(prefix="/admin/tokens")

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from fondaco.core.errors import Conflict, InvalidRequest
 from fondaco.market.models import ProductRequest
-from fondaco.portal.inputs import checked
+from fondaco.portal.inputs import Search, checked
 from fondaco.portal.pages.market.listing_form import ListingForm
 from fondaco.portal.templating import url
 from fondaco.portal.visit import Here, Visit
@@ -40,7 +40,7 @@ def start_publishing(here: Here, table: Annotated[tuple[str, ...], Query(max_len
 
 
 @router.get("/tables")
-def complete_table(here: Here, q: Annotated[str, Query(max_length=300, pattern=r"^[^\x00]*$")] = "") -> list[str]:
+def complete_table(here: Here, q: Search = "") -> list[str]:
     return list(here.app.market.publishing.tables(here.me, q.strip(), _COMPLETIONS))
 
 

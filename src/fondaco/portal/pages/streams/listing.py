@@ -7,8 +7,8 @@ from fastapi import APIRouter, Form, Response
 
 from fondaco.core.errors import Conflict
 from fondaco.governed.definitions import StreamDefinition
-from fondaco.portal.inputs import checked
-from fondaco.portal.pages.tables.paging import Text, page_by_name
+from fondaco.portal.inputs import Search, checked
+from fondaco.portal.pages.tables.paging import page_by_name
 from fondaco.portal.templating import url
 from fondaco.portal.visit import Here
 from fondaco.tables.models import TableNotFound
@@ -17,7 +17,7 @@ router = APIRouter()
 
 
 @router.get("/streams")
-def list_streams(here: Here, q: Text = "", after: Text = "") -> Response:
+def list_streams(here: Here, q: Search = "", after: Search = "") -> Response:
     page = page_by_name(here, q, "stream", None, after)
     traffic = here.app.watching.traffic(here.me, [each.name for each in page.items])
     return here.page("streams/list.html", q=q, page=page, traffic=traffic)

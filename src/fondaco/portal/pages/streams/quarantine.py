@@ -7,9 +7,9 @@ from fastapi import APIRouter, Form, Query, Response
 from fondaco.core.errors import InvalidRequest
 from fondaco.governed.stream_tables import QUARANTINE
 from fondaco.portal.formats import counted
-from fondaco.portal.inputs import checked
+from fondaco.portal.inputs import Search, checked
 from fondaco.portal.pages.streams.frame import Stream, quoted, rows_of
-from fondaco.portal.pages.tables.paging import Page, Text
+from fondaco.portal.pages.tables.paging import Page
 from fondaco.portal.templating import url
 from fondaco.portal.visit import QUERIES_TABLE, Here
 from fondaco.streams.models import ReplayRequest, Selection
@@ -22,13 +22,13 @@ Given = Annotated[str | None, Form()]
 
 
 @router.get("")
-def show_quarantine(here: Here, stream: Stream, code: Text = "", before: Before = None) -> Response:
+def show_quarantine(here: Here, stream: Stream, code: Search = "", before: Before = None) -> Response:
     is_readable = QUARANTINE in here.app.outlines.of(here.me, stream.name).suffixes
     return here.page("streams/quarantine.html", stream=stream, code=code, before=before, is_readable=is_readable)
 
 
 @router.get("/events", dependencies=[QUERIES_TABLE])
-async def show_refused(here: Here, stream: Stream, code: Text = "", before: Before = None) -> Response:
+async def show_refused(here: Here, stream: Stream, code: Search = "", before: Before = None) -> Response:
     table = quoted(here, stream.name, QUARANTINE)
     causes = await rows_of(here, f"SELECT code, count(*) AS events FROM {table} GROUP BY code ORDER BY 2 DESC, 1")
     code = code if any(each["code"] == code for each in causes) else ""

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response
 
-from fondaco.portal.pages.tables.paging import Start, Text, page_by_name, page_of
+from fondaco.portal.inputs import Search
+from fondaco.portal.pages.tables.paging import Start, page_by_name, page_of
 from fondaco.portal.templating import url
 from fondaco.portal.visit import Here
 
@@ -14,7 +15,7 @@ _DELETED = 50
 
 @router.get("")
 def list_tables(
-    here: Here, q: Text = "", kind: Literal["", "table", "view", "stream"] = "", after: Text = ""
+    here: Here, q: Search = "", kind: Literal["", "table", "view", "stream"] = "", after: Search = ""
 ) -> Response:
     return here.page("tables/list.html", q=q, kind=kind, page=page_by_name(here, q, kind, "select", after))
 

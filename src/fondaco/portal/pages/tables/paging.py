@@ -11,7 +11,6 @@ from fondaco.governed.outlines import Outline
 from fondaco.portal.visit import Visit
 
 T = TypeVar("T")
-Text = Annotated[str, Query(max_length=300, pattern=r"^[^\x00]*$")]
 Start = Annotated[int, Query(ge=0, le=10**6)]
 _TABLES = 30
 
